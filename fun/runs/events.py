@@ -1,0 +1,39 @@
+"""Writes TensorBoard events, without torch."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.plugins.text.summary_v2 import text_pb
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+
+class EventWriter:
+    """Writes in the caller's thread, so that a full disk is an error there and a kill loses nothing."""
+
+    def __init__(self, folder: Path, purge_from_step: int | None = None) -> None:
+        # TensorBoard reads a folder's files in the order of their names.
+        self._file = (folder / f"events.out.tfevents.{time.time_ns()}").open("xb")
+        self._records = RecordWriter(self._file)
+        self._write(file_version="brain.Event:2")
+        if purge_from_step is not None:
+            self._write(step=purge_from_step, session_log=SessionLog(status=SessionLog.START))
+
+    def scalars(self, values: Mapping[str, float], step: int) -> None:
+        entries = [Summary.Value(tag=tag, simple_value=value) for tag, value in values.items()]
+        self._write(step=step, summary=Summary(value=entries))
+
+    def text(self, tag: str, text: str, step: int) -> None:
+        # Indented, Markdown shows it as it is.
+        block = "".join(f"    {line}\n" for line in text.splitlines())
+        self._write(step=step, summary=text_pb(tag, block))
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _write(self, **fields: Any) -> None:
+        self._records.write(Event(wall_time=time.time(), **fields).SerializeToString())
+        self._file.flush()
