@@ -1,13 +1,13 @@
 """Making, locking and safely writing a run folder."""
 
+import fcntl
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from fun.errors import UserError
 
@@ -24,7 +24,7 @@ def make_folder(run_dir: str | None, label: str) -> Path:
             folder.mkdir(parents=True, exist_ok=True)
             return folder
         RUNS.mkdir(exist_ok=True)
-        stem = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{label}"
+        stem = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{re.sub(r'[^A-Za-z0-9_.-]+', '-', label)}"
         for suffix in count(1):
             folder = RUNS / (stem if suffix == 1 else f"{stem}_{suffix}")
             with suppress(FileExistsError):
@@ -38,17 +38,18 @@ def make_folder(run_dir: str | None, label: str) -> Path:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Keeps other processes out. The system drops the lock when its holder dies, however it dies."""
-    lock = FileLock(folder / LOCK, blocking=False)
     try:
-        lock.acquire()
-    except Timeout as error:
-        raise UserError(f"Another process is writing to {folder}.") from error
+        file = (folder / LOCK).open("a")
     except OSError as error:
         raise UserError(f"Cannot write to the run folder {folder}: {error.strerror}.") from error
-    try:
+    with file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise UserError(f"Another process is writing to {folder}.") from error
+        except OSError as error:
+            raise UserError(f"Cannot lock the run folder {folder}: {error.strerror}.") from error
         yield
-    finally:
-        lock.release()
 
 
 def write_atomically(path: Path, content: bytes) -> None:

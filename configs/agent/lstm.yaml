@@ -1,0 +1,7 @@
+defaults:
+  - /shared/agent
+  - _self_
+
+name: lstm
+hidden: null  # the LSTM's size; null gives about as many parameters as FuN has
+dilation: 1

@@ -1,0 +1,10 @@
+# @package agent
+width: 256                    # of the perception's output, the latent space and FuN's LSTMs
+previous_action: false        # feed it to the LSTMs
+previous_reward: false        # likewise
+normalise_observations: true  # by running statistics; otherwise pixels are divided by 255
+normalise_advantages: true    # centre the policy's advantage and scale it to a running size of 0.5
+discount: 0.99                # in FuN, the Worker's
+gae_lambda: 0.95
+entropy_weight: 0.01
+value_weight: 0.5

@@ -1,0 +1,27 @@
+defaults:
+  - common
+  - _self_
+  - agent: fun
+  - env: atari
+  - experiment: null
+
+run_dir: null             # a folder that holds a run goes on with it; null makes a new one under runs/
+steps: 1e7                # agent steps over all envs and ranks, rounded up to a whole update
+seed: 0
+preset: null              # the name that experiment= leaves here
+
+rollout: 20               # steps per env between updates, and the length of backpropagation
+optimizer: adam           # adam or rmsprop
+lr: 7e-4
+lr_final_fraction: 1.0    # the rate moves linearly to this fraction of lr at the last step
+max_grad_norm: 0.5
+normalise_rewards: true   # divide rewards by the running deviation of the discounted return
+
+device: auto              # auto, cpu, cuda or cuda:N
+precision: auto           # bfloat16 where the hardware has it, else float32; or name one
+cuda_graphs: false        # capture the acting step and the update; ignored on a CPU
+threads: null             # cores to use; null is this job's share of those that the process may use
+
+log_every: 10000          # steps between points in TensorBoard
+checkpoint_seconds: 300   # time between checkpoints
+keep_checkpoints: 3       # the newest ones, beside best.pt

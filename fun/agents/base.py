@@ -1,0 +1,123 @@
+"""What the trainer knows about an agent, and the parts that all agents share."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from fun.config import AgentConfig
+from fun.envs.interface import Spaces
+from fun.nets.moments import Standardiser
+from fun.nets.perception import ImagePerception, VectorPerception
+from fun.objectives.actor_critic import (
+    entropy,
+    explained_variance,
+    generalised_advantage,
+    log_probability,
+    policy_gradient_loss,
+    value_loss,
+)
+from fun.trees import tree_map
+
+ADVANTAGE_SIZE = 0.5
+ADVANTAGE_MEMORY = 100  # updates
+
+Metrics = dict[str, Tensor]
+
+
+class Inputs(NamedTuple):
+    """What an agent sees, as [T, B, …]."""
+
+    observation: Tensor
+    age: Tensor  # steps since the episode began
+    previous_action: Tensor
+    previous_reward: Tensor
+    noise: Tensor  # from `draw_noise`; as an input, it makes a replay repeat what was acted
+
+
+class Rollout(NamedTuple):
+    """T steps of experience, as [T, B, …]."""
+
+    state: Any  # before the first step
+    inputs: Inputs  # T + 1 steps: the last is for the bootstrap
+    action: Tensor
+    reward: Tensor
+    ended: Tensor  # game over or time limit: the next step is in a new episode
+    died: Tensor  # game over or a lost life: the return ends here
+    final: Any  # where `ended`, the agent's outputs for the episode's final observation
+
+    def before_and_after(self, outputs: Any) -> tuple[Any, Any]:
+        """Splits the outputs for `inputs` into those at each step, and those where its action led."""
+
+        def after(output: Tensor, final: Tensor) -> Tensor:
+            ended = self.ended.view(*self.ended.shape, *[1] * (output.dim() - 2))
+            return torch.where(ended, final, output[1:].detach())
+
+        return tree_map(lambda output: output[:-1], outputs), tree_map(after, outputs, self.final)
+
+
+class Agent(nn.Module, ABC):
+    """Outputs are a named tuple with at least `logits`. A state is a nested tuple of [steps, B, …] tensors."""
+
+    def __init__(self, config: AgentConfig, spaces: Spaces) -> None:
+        super().__init__()
+        self.config, self.spaces = config, spaces
+        perception = ImagePerception if spaces.is_image else VectorPerception
+        self.perception = perception(spaces.shape, config.width, config.normalise_observations)
+        self.advantage_normaliser = Standardiser(memory=ADVANTAGE_MEMORY) if config.normalise_advantages else None
+        self.extra_inputs = spaces.actions * config.previous_action + config.previous_reward
+
+    @abstractmethod
+    def initial_state(self, envs: int) -> Any: ...
+
+    @abstractmethod
+    def forward(self, inputs: Inputs, state: Any) -> tuple[Any, Any]:
+        """The outputs for T steps, and the state after them. Acting is T = 1."""
+
+    @abstractmethod
+    def loss(self, rollout: Rollout) -> tuple[Tensor, Metrics]: ...
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def draw_noise(self, steps: int, envs: int, generator: torch.Generator) -> Tensor:
+        """All the randomness that `forward` needs, as [steps, envs, n]. Zeros mean no exploration."""
+        return torch.zeros(steps, envs, 0, device=self.device)
+
+    def perceive(self, inputs: Inputs) -> Tensor:
+        return self.perception(inputs.observation.flatten(0, 1)).unflatten(0, inputs.age.shape)
+
+    def with_extra_inputs(self, features: Tensor, inputs: Inputs) -> Tensor:
+        """Appends the previous action and reward, where the config asks for them."""
+        if not self.extra_inputs:
+            return features
+        extras = []
+        if self.config.previous_action:
+            actions = torch.arange(self.spaces.actions, device=features.device)
+            extras.append((inputs.previous_action.unsqueeze(-1) == actions).float())
+        if self.config.previous_reward:
+            extras.append(inputs.previous_reward.unsqueeze(-1))
+        return torch.cat([features, torch.cat(extras, -1) * (inputs.age > 0).unsqueeze(-1)], -1)
+
+    def critic_loss(
+        self, name: str, rollout: Rollout, reward: Tensor, discount: float, value: Tensor, next_value: Tensor
+    ) -> tuple[Tensor, Tensor, Metrics]:
+        """One critic's advantages, its weighted loss and its metrics."""
+        advantage = generalised_advantage(
+            reward, value, next_value, discount * ~rollout.died, self.config.gae_lambda * ~rollout.ended
+        )
+        loss = value_loss(value, advantage)
+        metrics = {f"loss/value_{name}": loss, f"explained_variance/{name}": explained_variance(value, advantage)}
+        return advantage, self.config.value_weight * loss, metrics
+
+    def actor_loss(self, logits: Tensor, action: Tensor, advantage: Tensor) -> tuple[Tensor, Metrics]:
+        """The policy gradient with its entropy bonus."""
+        if self.advantage_normaliser:
+            self.advantage_normaliser.observe(advantage)
+            advantage = ADVANTAGE_SIZE * self.advantage_normaliser(advantage)
+        loss = policy_gradient_loss(log_probability(logits, action), advantage)
+        mean_entropy = entropy(logits).mean()
+        metrics = {"loss/policy": loss, "policy/entropy": mean_entropy}
+        return loss - self.config.entropy_weight * mean_entropy, metrics

@@ -1,0 +1,142 @@
+"""The types and limits of `fun train`'s settings. Their meanings and defaults are in configs/."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field, StringConstraints
+
+from fun.envs.games import rom_name
+from fun.schema import AnyCase, Count, Fraction, NonNegative, Positive, Seed, Settings
+
+Width = Annotated[int, Field(ge=1, le=8192)]
+Horizon = Annotated[int, Field(ge=1, le=1000)]
+Pixels = Annotated[int, Field(ge=20, le=420)]
+Device = Annotated[str, StringConstraints(pattern=r"^(auto|cpu|cuda(:\d+)?)$"), AnyCase]
+
+
+class EnvConfig(Settings):
+    name: str
+    num_envs: Annotated[int, Field(ge=1, le=65_536)]
+    groups: Count
+    clip_rewards: bool
+
+    def parameters(self) -> dict[str, Any]:
+        """The settings of this kind of env alone."""
+        return self.model_dump(exclude=set(EnvConfig.model_fields))
+
+    def protocol(self) -> dict[str, Any]:
+        """What must be equal for two scores to be comparable."""
+        return {"name": self.name, **self.parameters()}
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+    def bytes_per_env(self) -> int:
+        """As far as it is known."""
+        return 0
+
+
+class AtariConfig(EnvConfig):
+    name: Literal["atari"]
+    game: Annotated[str, AfterValidator(rom_name)]
+    colour: bool
+    height: Pixels
+    width: Pixels
+    frame_stack: Annotated[int, Field(ge=1, le=64)]
+    frame_skip: Annotated[int, Field(ge=1, le=1000)]
+    noop_max: Annotated[int, Field(ge=0, le=1000)]
+    sticky_actions: Fraction
+    max_frames: Annotated[int, Field(ge=1, lt=2**31)]
+
+    @property
+    def label(self) -> str:
+        return self.game
+
+    def bytes_per_env(self) -> int:
+        return 1_000_000
+
+
+class GymConfig(EnvConfig):
+    name: Literal["gym"]
+    id: str
+    kwargs: dict[str, Any]
+    subprocesses: bool
+
+    def protocol(self) -> dict[str, Any]:
+        return {"name": self.name, "id": self.id, "kwargs": self.kwargs}
+
+    @property
+    def label(self) -> str:
+        return self.id
+
+    def bytes_per_env(self) -> int:
+        return 40_000_000 if self.subprocesses else 0
+
+
+class CompassConfig(EnvConfig):
+    name: Literal["compass"]
+    radius: Count
+    time_limit: Count
+
+
+class AgentConfig(Settings):
+    name: str
+    width: Width
+    previous_action: bool
+    previous_reward: bool
+    normalise_observations: bool
+    normalise_advantages: bool
+    discount: Fraction
+    gae_lambda: Fraction
+    entropy_weight: NonNegative
+    value_weight: NonNegative
+
+    def floats_per_step(self) -> int:
+        """Roughly what backpropagation keeps per step and env, beyond the perception."""
+        return 40 * self.width
+
+
+class FlatConfig(AgentConfig):
+    name: Literal["lstm", "dlstm"]
+    hidden: Width | None
+    dilation: Horizon
+
+
+class FeudalConfig(AgentConfig):
+    name: Literal["fun"]
+    horizon: Horizon
+    dilation: Horizon
+    embedding: Width
+    alpha: NonNegative
+    manager_discount: Fraction
+    goal_epsilon: Fraction
+
+
+class TrainConfig(Settings):
+    env: Annotated[AtariConfig | GymConfig | CompassConfig, Field(discriminator="name")]
+    agent: Annotated[FeudalConfig | FlatConfig, Field(discriminator="name")]
+    preset: str | None
+    run_dir: str | None
+    steps: Annotated[int, Field(ge=1, le=10**13)]
+    seed: Seed
+
+    rollout: Annotated[int, Field(ge=1, le=100_000)]
+    optimizer: Annotated[Literal["adam", "rmsprop"], AnyCase]
+    lr: Positive
+    lr_final_fraction: Fraction
+    max_grad_norm: Positive
+    normalise_rewards: bool
+
+    device: Device
+    precision: Annotated[Literal["auto", "float32", "bfloat16"], AnyCase]
+    cuda_graphs: bool
+    threads: Annotated[int, Field(ge=1, le=1024)] | None
+
+    log_every: Count
+    checkpoint_seconds: NonNegative
+    keep_checkpoints: Annotated[int, Field(ge=2)]
+
+    @property
+    def batch_steps(self) -> int:
+        """The steps in one update, over all envs and ranks."""
+        return self.rollout * self.env.num_envs

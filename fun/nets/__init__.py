@@ -1,0 +1,1 @@
+"""Layers. None keeps recurrent state of its own."""

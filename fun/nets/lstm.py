@@ -1,0 +1,59 @@
+"""The dilated LSTM. With a dilation of 1 it is the plain one."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from fun.nets.layers import Heavy, orthogonal
+from fun.objectives.windows import last, window_sum
+
+
+class LSTMState(NamedTuple):
+    """The latest steps, oldest first, as [steps, B, size]. The last r of them are the r cores."""
+
+    hidden: Tensor
+    cell: Tensor
+
+
+class DilatedLSTM(Heavy):
+    """Step t continues from step t − r, so r steps in a row are independent and run as one batch.
+
+    The output is the sum of the last `pool` raw outputs.
+    """
+
+    def __init__(self, inputs: int, size: int, dilation: int = 1, pool: int = 1) -> None:
+        super().__init__()
+        self.size, self.dilation, self.pool = size, dilation, pool
+        self.history = max(dilation, pool - 1)
+        # The gates are input, forget and output, then the candidate.
+        self.from_input = orthogonal(nn.Linear(inputs, 4 * size))
+        self.from_hidden = orthogonal(nn.Linear(size, 4 * size, bias=False))
+
+    def initial_state(self, envs: int) -> LSTMState:
+        device = self.from_input.weight.device
+        return LSTMState(
+            torch.zeros(self.history, envs, self.size, device=device),
+            torch.zeros(self.dilation, envs, self.size, device=device),
+        )
+
+    def forward(self, inputs: Tensor, age: Tensor, state: LSTMState) -> tuple[Tensor, LSTMState]:
+        drives = self.from_input(inputs.to(self.from_input.weight.dtype))
+        continues = (age >= self.dilation).unsqueeze(-1).float()
+        hiddens, cells = [state.hidden], [state.cell]
+        hidden, cell = last(state.hidden, self.dilation), state.cell
+        for drive, keep in zip(drives.split(self.dilation), continues.split(self.dilation), strict=True):
+            if (cores := drive.shape[0]) < self.dilation:
+                hidden, cell = hidden[:cores], cell[:cores]
+            hidden, cell = self._step(drive, hidden * keep, cell * keep)
+            hiddens.append(hidden)
+            cells.append(cell)
+        timeline = torch.cat(hiddens)
+        output = window_sum(timeline, age, self.pool) if self.pool > 1 else last(timeline, age.shape[0])
+        return output, LSTMState(last(timeline, self.history), last(torch.cat(cells[-2:]), self.dilation))
+
+    def _step(self, drive: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+        gates, candidate = (drive + self.from_hidden(hidden.to(drive.dtype))).float().split(3 * self.size, -1)
+        write, retain, show = gates.sigmoid().chunk(3, -1)
+        cell = torch.addcmul(retain * cell, write, candidate.tanh())
+        return show * cell.tanh(), cell

@@ -1,0 +1,48 @@
+"""Running statistics that change only between updates, so that acting and learning see the same ones."""
+
+import torch
+from torch import Tensor, nn
+
+
+class RunningMoments(nn.Module):
+    """`observe` notes a batch; the trainer averages `pending` over the ranks and then calls `commit`.
+
+    Batches weigh the same until there are `memory` of them; from then on older ones fade.
+    """
+
+    batches: Tensor
+    moments: Tensor
+    pending: Tensor
+
+    def __init__(self, shape: tuple[int, ...] = (), memory: int = 2**62) -> None:
+        super().__init__()
+        self.memory = memory
+        # The mean and the mean square. Their difference cancels, hence float64.
+        standard = torch.stack([torch.zeros(shape), torch.ones(shape)]).double()
+        self.register_buffer("batches", torch.zeros((), dtype=torch.float64))
+        self.register_buffer("moments", standard)
+        self.register_buffer("pending", standard.clone(), persistent=False)
+
+    @property
+    def mean(self) -> Tensor:
+        return self.moments[0].float()
+
+    @property
+    def variance(self) -> Tensor:
+        return (self.moments[1] - self.moments[0].square()).clamp_min(0).float()
+
+    @torch.no_grad()
+    def observe(self, batch: Tensor) -> None:
+        samples = batch.reshape(-1, *self.moments.shape[1:]).double()
+        self.pending.copy_(torch.stack([samples.mean(0), samples.square().mean(0)]))
+
+    def commit(self) -> None:
+        self.batches += 1
+        self.moments.lerp_(self.pending, 1 / self.batches.clamp_max(self.memory))
+
+
+class Standardiser(RunningMoments):
+    """Centres each feature and scales it to a deviation of 1."""
+
+    def forward(self, batch: Tensor) -> Tensor:
+        return (batch - self.mean) * (self.variance + 1e-8).rsqrt()

@@ -1,0 +1,71 @@
+"""z_t = f(x_t), for images and for vectors."""
+
+import torch
+from torch import Tensor, nn
+
+from fun.nets.layers import RELU_GAIN, Heavy, orthogonal
+from fun.nets.moments import RunningMoments, Standardiser
+
+LARGEST_FEATURE = 5.0
+SMALLEST_PIXEL_DEVIATION = 1.0
+
+
+class PixelNormaliser(RunningMoments):
+    """Takes off each pixel's mean and divides by twice the overall deviation of what is left.
+
+    That removes the background. One scale serves all pixels, as most of them never vary.
+    """
+
+    centre: Tensor
+    scale: Tensor
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__(shape)
+        self.register_buffer("centre", torch.zeros(shape))
+        self.register_buffer("scale", torch.tensor(1 / 255))
+
+    def commit(self) -> None:
+        super().commit()
+        self.centre.copy_(self.mean)
+        self.scale.copy_(0.5 / self.variance.mean().sqrt().clamp_min(SMALLEST_PIXEL_DEVIATION))
+
+    def forward(self, pixels: Tensor, dtype: torch.dtype) -> Tensor:
+        return pixels.to(dtype, copy=True).sub_(self.centre.to(dtype)).mul_(self.scale)
+
+
+class ImagePerception(Heavy):
+    """The paper's CNN, over [N, height, width, channels] from 0 to 255."""
+
+    def __init__(self, shape: tuple[int, ...], features: int, normalise: bool) -> None:
+        super().__init__()
+        height, width = ((((side - 8) // 4 + 1) - 4) // 2 + 1 for side in shape[:2])
+        self.normaliser = PixelNormaliser(shape) if normalise else None
+        self.convolutions = nn.Sequential(
+            orthogonal(nn.Conv2d(shape[2], 16, kernel_size=8, stride=4), RELU_GAIN),
+            nn.ReLU(inplace=True),
+            orthogonal(nn.Conv2d(16, 32, kernel_size=4, stride=2), RELU_GAIN),
+            nn.ReLU(inplace=True),
+        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.linear = orthogonal(nn.Linear(32 * height * width, features), RELU_GAIN)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        dtype = self.linear.weight.dtype
+        image = self.normaliser(pixels, dtype) if self.normaliser else pixels.to(dtype) / 255
+        # Both permutations are free: the memory is channels-last throughout.
+        maps = self.convolutions(image.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        return self.linear(maps.flatten(1)).relu().float()
+
+
+class VectorPerception(Heavy):
+    """Two layers over [N, size]."""
+
+    def __init__(self, shape: tuple[int, ...], features: int, normalise: bool) -> None:
+        super().__init__()
+        self.normaliser = Standardiser(shape) if normalise else None
+        self.first = orthogonal(nn.Linear(shape[0], features), RELU_GAIN)
+        self.second = orthogonal(nn.Linear(features, features), RELU_GAIN)
+
+    def forward(self, vector: Tensor) -> Tensor:
+        if self.normaliser:
+            vector = self.normaliser(vector).clamp(-LARGEST_FEATURE, LARGEST_FEATURE)
+        return self.second(self.first(vector.to(self.first.weight.dtype)).relu()).relu().float()

@@ -1,0 +1,1 @@
+"""Pure maths on time-major tensors: T steps, B envs."""

@@ -1,0 +1,143 @@
+"""Gathers rollouts from groups of envs that take turns."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fun.agents.base import Agent, Inputs, Rollout
+from fun.config import TrainConfig
+from fun.envs.sources import env_seeds, make_envs
+from fun.objectives.actor_critic import gumbel_noise
+from fun.training.hardware import upload
+from fun.training.player import Ending, Game, Player, blaming_the_env
+from fun.trees import join_envs, leaves, tree_map
+
+CALIBRATION_STEPS = 3200  # over all envs
+CALIBRATION_SAMPLES = 256
+
+
+class Experience(NamedTuple):
+    rollout: Rollout
+    past_return: Tensor  # the discounted sum of the rewards so far, whose deviation scales them
+    games: list[tuple[int, Game]]  # each with the step of the rollout at which it ended
+
+
+class Collector:
+    """While the network acts for one group, the others are emulated. All finish before the weights change."""
+
+    def __init__(self, agent: Agent, config: TrainConfig, envs: range, threads: int, graphs: bool) -> None:
+        self.agent, self.config, self.envs, self.device = agent, config, envs, agent.device
+        groups = np.array_split(np.arange(len(envs)), min(config.env.groups, len(envs)))
+        self.columns = [slice(int(group[0]), int(group[-1]) + 1) for group in groups]
+        # One core is the network's, and with several groups all the others can serve any one of them.
+        env_threads = max(1, threads - (len(groups) > 1))
+        with blaming_the_env():
+            self.players = [
+                Player(agent, make_envs(config.env, len(group), env_threads), len(group), config.env.clip_rewards, graphs)
+                for group in groups
+            ]
+        self.generator = torch.Generator(self.device)
+        self.past_return = np.zeros(len(envs), np.float32)
+        shape = (config.rollout + 1, len(envs), *agent.spaces.shape)
+        self.observations = torch.empty(shape, dtype=getattr(torch, agent.spaces.dtype.name), device=self.device)
+
+    def reset(self, step: int) -> None:
+        """Starts new games, which depend on the seed and on `step`, so that a resumed run repeats none."""
+        for player, columns in zip(self.players, self.columns, strict=True):
+            player.reset(env_seeds([self.config.seed, step], self.envs[columns]))
+        self.past_return[:] = 0
+
+    def random_observations(self) -> Tensor:
+        """A sample of what random play sees. The games need a `reset` before and after."""
+        random = np.random.default_rng([self.config.seed, self.envs.start])
+        steps = -(-CALIBRATION_STEPS // self.config.env.num_envs)
+        seen = []
+        with blaming_the_env():
+            for remaining in reversed(range(steps)):
+                for player in self.players:
+                    player.envs.send(random.integers(self.agent.spaces.actions, size=player.count))
+                observations = [player.envs.receive().observation for player in self.players]
+                if remaining % (CALIBRATION_STEPS // CALIBRATION_SAMPLES) == 0:
+                    seen += observations
+        return upload(np.concatenate(seen)[-CALIBRATION_SAMPLES:], self.device)
+
+    def collect(self, step: int, give_up: Callable[[], bool] = lambda: False) -> Experience | None:
+        """The rollout that follows `step` steps, valid until the next call. None if `give_up` said so."""
+        length, count = self.config.rollout, len(self.envs)
+        # Seeded anew for each rollout, there is no generator state to carry between devices.
+        seed = np.random.SeedSequence([self.config.seed, step, self.envs.start]).generate_state(1, np.uint64)
+        self.generator.manual_seed(int(seed[0]))
+        noise = self.agent.draw_noise(length + 1, count, self.generator)
+        gumbel = gumbel_noise((length, count, self.agent.spaces.actions), self.generator, self.device)
+        state = join_envs([player.state for player in self.players])
+        # Row t holds what step t − 1 brought.
+        age, action = np.zeros((2, length + 1, count), np.int64)
+        reward = np.zeros((length + 1, count), np.float32)
+        ended, died = np.zeros((2, length + 1, count), bool)
+        games, endings = [], []
+
+        for t in range(length + 1):
+            if give_up():
+                return None
+            for player, columns in zip(self.players, self.columns, strict=True):
+                step_noise = noise[t : t + 1, columns]
+                if t > 0:
+                    result, finished, ending = player.observe(step_noise)
+                    ended[t, columns], died[t, columns] = result.ended, result.terminated | result.life_lost
+                    games += [(t, game._replace(env=game.env + columns.start)) for game in finished]
+                    if ending:
+                        endings.append((t - 1, ending._replace(envs=ending.envs + columns.start)))
+                age[t, columns], action[t, columns], reward[t, columns] = player.age, player.action, player.reward
+                inputs = player.inputs(step_noise)
+                stored = self.observations[t : t + 1, columns].copy_(inputs.observation)
+                if t < length:
+                    outputs = player.act(inputs._replace(observation=stored), gumbel[t, columns])
+
+        past_return = self._past_returns(reward[1:], (ended | died)[1:])
+        inputs = Inputs._make([self.observations, *(upload(a, self.device) for a in (age, action, reward)), noise])
+        rollout = Rollout(
+            state,
+            inputs,
+            action=inputs.previous_action[1:],
+            reward=inputs.previous_reward[1:],
+            ended=upload(ended[1:], self.device),
+            died=upload(died[1:], self.device),
+            final=self._final_outputs(endings, like=outputs),
+        )
+        return Experience(rollout, upload(past_return, self.device), games)
+
+    def _past_returns(self, reward: np.ndarray, over: np.ndarray) -> np.ndarray:
+        sums = np.empty_like(reward)
+        for t in range(len(reward)):
+            sums[t] = self.config.agent.discount * self.past_return + reward[t]
+            self.past_return = sums[t] * ~over[t]
+        return sums
+
+    @torch.no_grad()
+    def _final_outputs(self, endings: list[tuple[int, Ending]], like: Any) -> Any:
+        """Evaluates all final observations in one pass, whose state is thrown away."""
+        final = tree_map(lambda output: output.new_zeros(self.config.rollout, len(self.envs), *output.shape[2:]), like)
+        if endings:
+            steps = upload(np.concatenate([np.full_like(ending.envs, t) for t, ending in endings]), self.device)
+            envs = upload(np.concatenate([ending.envs for _, ending in endings]), self.device)
+            outputs, _ = self.agent(*join_envs([(ending.inputs, ending.state) for _, ending in endings]))
+            for table, output in zip(leaves(final), leaves(outputs), strict=True):
+                table[steps, envs] = output[0]
+        return final
+
+    def snapshot(self) -> dict[str, Any] | None:
+        with blaming_the_env():
+            players = [player.snapshot() for player in self.players]
+        return None if None in players else {"players": players, "past_return": torch.tensor(self.past_return)}
+
+    def restore(self, snapshot: dict[str, Any]) -> bool:
+        """Needs a `reset` before it, and another after it if it fails."""
+        self.past_return = snapshot["past_return"].numpy()
+        return all(player.restore(saved) for player, saved in zip(self.players, snapshot["players"], strict=True))
+
+    def close(self) -> None:
+        for player in self.players:
+            player.envs.close()

@@ -1,0 +1,43 @@
+"""Refuses a run that cannot fit, before anything large is built."""
+
+import math
+from pathlib import Path
+
+import psutil
+import torch
+
+from fun.config import TrainConfig
+from fun.envs.interface import Spaces
+from fun.errors import UserError
+
+CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+
+
+def host_memory() -> int:
+    limits = [path.read_text().strip() for path in CONTAINER_LIMITS if path.exists()]
+    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())])
+
+
+def bytes_per_step(config: TrainConfig, spaces: Spaces, dtype: torch.dtype) -> int:
+    """What one step of one env costs at the peak of an update. The factors are measured."""
+    inputs = math.prod(spaces.shape)
+    convolved = inputs * (spaces.dtype.itemsize + dtype.itemsize)
+    if spaces.is_image:
+        # The first layer's output has about one value per pixel; it has a gradient, and the second layer follows.
+        convolved += 4 * spaces.shape[0] * spaces.shape[1] * dtype.itemsize
+    return convolved + 4 * config.agent.floats_per_step()
+
+
+def check_fits(config: TrainConfig, spaces: Spaces, dtype: torch.dtype, device: torch.device, envs: int, sharers: int) -> None:
+    """`envs` is this rank's count, and `sharers` the number of ranks on this host."""
+    update = (config.rollout + 1) * envs * bytes_per_step(config, spaces, dtype)
+    games = envs * config.env.bytes_per_env()
+    needs = [("memory", sharers * (games + update * (device.type == "cpu")), host_memory())]
+    if device.type == "cuda":
+        needs.append(("GPU memory", update, torch.cuda.get_device_properties(device).total_memory))
+    for kind, needed, present in needs:
+        if needed > present:
+            raise UserError(
+                f"env.num_envs={config.env.num_envs} with rollout={config.rollout} needs about {needed / 1e9:,.1f} GB "
+                f"of {kind}, and there are {present / 1e9:,.1f} GB. Lower one of them."
+            )

@@ -1,0 +1,86 @@
+"""The processes that train one agent under torchrun. Alone, every exchange is a no-op."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from fun.errors import FunError, RunError, UserError
+
+Value = TypeVar("Value")
+
+
+@contextmanager
+def _exchange() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise RunError(f"Lost contact with another rank: {str(error).splitlines()[0]}") from error
+
+
+class Ranks:
+    def __init__(self) -> None:
+        # SLURM and Kubernetes operators set some of these for single processes too; torchrun sets all.
+        launched = "LOCAL_RANK" in os.environ and "WORLD_SIZE" in os.environ
+        self.count = int(os.environ["WORLD_SIZE"]) if launched else 1
+        self.rank = int(os.environ["RANK"]) if launched else 0
+        self.local_rank = int(os.environ["LOCAL_RANK"]) if launched else 0
+        self.local_count = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+
+    @property
+    def leads(self) -> bool:
+        """Whether this rank reads and writes the run folder. No other needs to see it."""
+        return self.rank == 0
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        if self.count == 1:
+            yield
+            return
+        # NCCL connects only when a CUDA tensor is first exchanged.
+        with _exchange():
+            dist.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo")
+        try:
+            yield
+        finally:
+            dist.destroy_process_group()
+
+    def share_of(self, envs: int) -> range:
+        if envs % self.count:
+            raise UserError(f"env.num_envs={envs} cannot be shared equally between {self.count} ranks.")
+        size = envs // self.count
+        return range(self.rank * size, (self.rank + 1) * size)
+
+    def average(self, tensors: list[Tensor]) -> None:
+        if self.count > 1:
+            with _exchange():
+                for work in [dist.all_reduce(tensor, async_op=True) for tensor in tensors]:
+                    work.wait()
+            torch._foreach_div_(tensors, self.count)
+
+    def gather(self, value: Value) -> list[Value]:
+        """Every rank's value, on every rank."""
+        values = [value] * self.count
+        if self.count > 1:
+            with _exchange():
+                dist.all_gather_object(values, value)
+        return values
+
+    def from_leader(self, function: Callable[[], Value]) -> Value:
+        """Calls the function on the leader alone. Every rank gets its result, or its error."""
+        box: list[Any] = [None]
+        if self.leads:
+            try:
+                box[0] = function()
+            except FunError as error:
+                box[0] = error
+        if self.count > 1:
+            with _exchange():
+                dist.broadcast_object_list(box)
+        if isinstance(box[0], FunError):
+            raise box[0]
+        return box[0]

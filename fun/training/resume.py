@@ -1,0 +1,37 @@
+"""Which settings a run goes on with."""
+
+from collections.abc import Iterable
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from fun.config import TrainConfig
+from fun.errors import UserError
+
+# These say where, how long and on what a run goes, not what it computes.
+ADJUSTABLE = ("steps", "log_every", "checkpoint_seconds", "keep_checkpoints")
+# These suit one machine, so they hold only for the command that gives them.
+PER_COMMAND = ("run_dir", "device", "precision", "cuda_graphs", "threads")
+GROUPS = {"agent": "agent.name", "env": "env.name", "experiment": "preset"}
+
+
+def _look_up(settings: dict[str, Any], key: str) -> Any:
+    return reduce(lambda part, name: part.get(name) if isinstance(part, dict) else None, key.split("."), settings)
+
+
+def resumed_config(folder: Path, stored: dict[str, Any], asked: TrainConfig, given: Iterable[str]) -> TrainConfig:
+    """The stored settings. `given` names those that the user typed, which must not contradict them."""
+    wanted = asked.model_dump()
+    keys = [GROUPS.get(key, key) for key in given]
+    conflicts = [
+        f"{key} is {_look_up(stored, key)}, not {_look_up(wanted, key)}"
+        for key in keys
+        if key not in (*ADJUSTABLE, *PER_COMMAND) and _look_up(stored, key) != _look_up(wanted, key)
+    ]
+    if conflicts:
+        raise UserError(
+            f"{folder} holds a run in which {'; '.join(conflicts)}. "
+            "Leave that out to go on with the run, or choose another run_dir."
+        )
+    changed = [*PER_COMMAND, *(key for key in ADJUSTABLE if key in keys)]
+    return TrainConfig.model_validate(stored | {key: wanted[key] for key in changed})

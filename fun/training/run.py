@@ -1,0 +1,87 @@
+"""One training job, from its settings to its summary: starts a run in its folder, or goes on with the one there."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from joblib import cpu_count
+
+from fun.config import TrainConfig
+from fun.console import say
+from fun.errors import UserError
+from fun.runs import checkpoints
+from fun.runs.checkpoints import Checkpoint
+from fun.runs.folder import locked, make_folder
+from fun.runs.record import holds_a_run, write_summary, writing_to
+from fun.training.journal import Journal
+from fun.training.ranks import Ranks
+from fun.training.resume import resumed_config
+from fun.training.trainer import Trainer
+
+
+def train(
+    config: TrainConfig, given: Sequence[str] = (), parallel_jobs: int = 1, started: float | None = None
+) -> dict[str, Any]:
+    """`given` names the settings that the user typed. `started` is the process's start, by `time.monotonic`."""
+    started = started or time.monotonic()
+    ranks = Ranks()
+    with ranks.connected(), ExitStack() as held:
+        config, stored = ranks.from_leader(lambda: _look_for_run(config, given, held))
+        if stored and stored["steps"] >= config.steps:
+            return ranks.from_leader(lambda: _already_finished(config, stored))
+
+        # cpu_count knows the affinity mask and a container's quota.
+        trainer = Trainer(config, ranks, cores=cpu_count() // parallel_jobs)
+        held.callback(trainer.collector.close)
+        if stored and stored["summary"]["spaces"] != trainer.setup["spaces"]:
+            raise UserError(f"The env now has {trainer.setup['spaces']}, but the run had {stored['summary']['spaces']}.")
+        if not stored:
+            # Only now, so that a mistake in the settings leaves no folder behind.
+            config = trainer.config = ranks.from_leader(lambda: _claim_folder(config, held))
+        start = stored or trainer.first_checkpoint()
+        trainer.load(start)
+        if not ranks.leads:
+            return trainer.run(journal=None)
+
+        folder = _folder(config)
+        if not stored:
+            with writing_to(folder):
+                checkpoints.save(folder, start, config.keep_checkpoints, is_best=False)
+        setup = trainer.setup
+        say(f"Training {config.agent.name} on {config.env.label} ({setup['device']}, {setup['precision']}) in {folder}")
+        return trainer.run(held.enter_context(closing(Journal(folder, config, setup, start, started))))
+
+
+def _folder(config: TrainConfig) -> Path:
+    assert config.run_dir is not None
+    return Path(config.run_dir).expanduser()
+
+
+def _look_for_run(config: TrainConfig, given: Sequence[str], held: ExitStack) -> tuple[TrainConfig, Checkpoint | None]:
+    if config.run_dir is None or not holds_a_run(folder := _folder(config)):
+        return config, None
+    held.enter_context(locked(folder))
+    stored, damaged = checkpoints.load_newest(folder)
+    config = resumed_config(folder, stored["config"], config, given)
+    with writing_to(folder):
+        for path in damaged:
+            path.rename(path.with_suffix(".pt.damaged"))
+    return config, stored
+
+
+def _claim_folder(config: TrainConfig, held: ExitStack) -> TrainConfig:
+    folder = make_folder(config.run_dir, f"{config.env.label}_{config.agent.name}")
+    held.enter_context(locked(folder))
+    if holds_a_run(folder):
+        raise UserError(f"Another process has just started a run in {folder}.")
+    return config.model_copy(update={"run_dir": str(folder)})
+
+
+def _already_finished(config: TrainConfig, stored: Checkpoint) -> dict[str, Any]:
+    say(f"{config.run_dir} is finished, at {stored['steps']:,} steps. Raise steps to train it further.")
+    with writing_to(_folder(config)):
+        # Only a kill between the last checkpoint and its summary leaves anything to write.
+        write_summary(_folder(config), stored["summary"])
+    return stored["summary"] | {"finished": True}
