@@ -1,0 +1,1 @@
+"""Feudal Q-learning on finite MDPs, checked against exact answers."""
