@@ -12,7 +12,7 @@ from fun.tabular.mdp import MDP
 from fun.tabular.problems import WINDS, windy_maze
 
 
-class WindyMaze(gymnasium.Env[np.ndarray, int]):
+class WindyMaze(gymnasium.Env):
     """The ant stands (0) or moves with the wind (1), and earns 1 for each step that it begins on a goal.
 
     It sees its cell and the wind, each one-hot. The task never ends.

@@ -8,6 +8,7 @@ from fun.schema import AnyCase, Fraction, Positive, Seed, Settings
 
 Discount = Annotated[float, Field(gt=0, lt=1)]
 Share = Annotated[float, Field(gt=0, le=1)]
+Temperature = Annotated[float, Field(ge=1e-9)]
 
 
 class RandomConfig(Settings):
@@ -17,17 +18,12 @@ class RandomConfig(Settings):
     goals: Annotated[int, Field(ge=1, le=16)]
 
 
-class MazeLearnerConfig(Settings):
-    step_size: Share
-    temperature: Positive
-
-
 class DayanHintonConfig(Settings):
     runs: Annotated[int, Field(ge=2, le=1000)]
     episodes: Annotated[int, Field(ge=2, le=20_000)]
     patience: Annotated[int, Field(ge=1, le=1000)]
-    feudal: MazeLearnerConfig
-    flat: MazeLearnerConfig
+    step_size: Share
+    temperature: Temperature
 
 
 class TabularConfig(Settings):
@@ -50,7 +46,7 @@ class TabularConfig(Settings):
     step_size: Share
     step_decay: Fraction
     exploration: Annotated[Literal["boltzmann", "epsilon_greedy"], AnyCase]
-    temperature: Positive
+    temperature: Temperature
     temperature_decay: Fraction
     epsilon_decay: Fraction
     restart: Share

@@ -34,6 +34,10 @@ SETTLED_SHARE = 0.6
 SETTLED_TOLERANCES = 3
 NEAR_TIE = 0.04  # of a level's largest value
 UNLEARNED = ("frozen", "swinging")
+ADVICE = (
+    "If the curves in convergence.png still fall, raise steps. If the levels below have actions that tie, "
+    "raise temperature."
+)
 
 
 @dataclass(frozen=True)
@@ -61,18 +65,14 @@ class ConvergenceStudy:
         needed = decisions * self.steps_per_decision
         self.steps = round(needed) if config.steps is None else config.steps
         if config.levels > 2 and states > DENSE_STATES:
-            raise UserError(
-                f"More than two levels allow {DENSE_STATES} states, and this problem has {states}."
-            )
+            raise UserError(f"With more than 2 levels the limit is {DENSE_STATES} states, not {states}.")
         if self.steps and self.steps_per_decision > MOST_STEPS_PER_DECISION:
             raise UserError(
                 f"One decision of the top level would take {self.steps_per_decision:.1e} steps, and the limit "
                 f"is {MOST_STEPS_PER_DECISION:.0e}. Lower levels, gamma or high_gamma."
             )
         if config.steps is None and needed > MOST_DEFAULT_STEPS:
-            raise UserError(
-                f"This problem needs about {needed:.0e} steps. Ask for them, or fewer, with steps=."
-            )
+            raise UserError(f"This needs about {needed:.0e} steps. Ask for them, or fewer, with steps=.")
 
     def run(self) -> Report:
         report = Report()
@@ -88,16 +88,15 @@ class ConvergenceStudy:
         statement = "P, r and Q one level up move no more than their bounds allow (Theorem 1)"
         report.claims.append(Claim("stability", statement, stability.share_of_bound(), 1))
         report.pictures["stability"] = partial(pictures.stability, stability)
-        tables = {"exact": optimal.top_q}
+        tables = {"exact under optimal levels below": self._exact_table(optimal)}
         if self.steps:
-            learned = self._check_hierarchy(optimal, report)
+            tables["learned"] = self._check_hierarchy(optimal, report)
             self._check_flat(flat_q, report)
             report.pictures["convergence"] = partial(
                 pictures.convergence, report.curves, self.config.tolerance
             )
-            tables["learned"] = learned
-            if self.config.high == "td0":
-                tables["exact"] = self._exact_table(optimal)
+            if not all(claim.holds for claim in report.claims):
+                report.notes.append(ADVICE)
         if self.problem.grid is not None:
             report.pictures["maze"] = partial(
                 pictures.maze, self.problem.grid, self.problem.states_per_cell, tables

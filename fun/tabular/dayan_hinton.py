@@ -39,12 +39,11 @@ class DayanHintonStudy:
     def episode_lengths(self, feudal: bool) -> np.ndarray:
         """[run, episode]. Both learners meet the same starts."""
         config, maze = self.config, cover(self.grid, feudal)
-        learner = config.feudal if feudal else config.flat
+        settings = config.step_size, config.temperature, config.patience
         lengths = []
         for run in trange(config.runs, desc="feudal" if feudal else "flat", leave=False, disable=None):
             rng = np.random.default_rng([self.seed, run])
             starts = rng.choice(self.starts, config.episodes)
-            settings = learner.step_size, learner.temperature, config.patience
             lengths.append(play_episodes(maze, empty_tables(maze), starts, *settings, rng))
         return np.array(lengths)
 

@@ -35,7 +35,8 @@ def level_discounts(gamma: float, high_gamma: float | None, levels: int) -> tupl
     """From the lowest level up. Unless it is given, γ^h = γ^(1/γ) with the γ of the level below."""
     discounts = [gamma]
     while len(discounts) < levels:
-        discounts.append(high_gamma or discounts[-1] ** (1 / discounts[-1]))
+        below = discounts[-1]  # from a small γ, it soon rounds to 0
+        discounts.append(high_gamma or (below ** (1 / below) if below else 0.0))
     return tuple(discounts)
 
 

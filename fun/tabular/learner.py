@@ -10,7 +10,7 @@ from fun.tabular.problems import Problem
 from fun.tabular.sampling import STATE_VALUE, Rules, Tables, World, play
 
 # Q changes at every step, and the policies follow between rounds. This keeps exp() out of the compiled loop.
-ROUND_STEPS_PER_ENTRY = 32
+ROUND_STEPS_PER_ENTRY = 128
 SHORTEST_ROUND = 50_000
 
 

@@ -12,6 +12,7 @@ from fun.tabular.grid import COMPASS, Grid
 from fun.tabular.jit import compiled
 
 SEARCH = len(COMPASS)  # the command after the four directions: find the goal within this square
+FINE = 4  # in steps per cell of the square's side
 MOST_STEPS = 100_000  # of an episode
 
 
@@ -77,20 +78,25 @@ def play_episodes(
                 commands[idle + 1] = choose(idle, cell)
             direction = commands[-1]
             cell = neighbours[cell, direction]
-            steps += 1
-            # From the bottom up, each level whose command has ended learns from it.
+            steps, served = steps + 1, True
+            # From the bottom up, each level whose own command has ended learns from it.
             for level in range(finest, -1, -1):
-                left = crossed(level - 1, cell)
-                if left or goals[cell]:
-                    # Reward hiding: only obedience counts, even if disobedience found the goal.
-                    obeyed = commands[level] == (direction if left else SEARCH)
-                    future = 0.0 if obeyed else -2.0 * patience * sides[level]
-                else:
+                left, found = crossed(level - 1, cell), goals[cell]
+                values, given = options(level, origin[level]), commands[level + 1]
+                # Reward hiding: only obedience counts, even where disobedience finds the goal.
+                obeyed = commands[level] == (direction if left else SEARCH)
+                if not (left or found):
                     future = options(level, cell).max()
-                if left or not goals[cell] or commands[level] == SEARCH:  # else merely cut short
-                    values, given = options(level, origin[level]), commands[level + 1]
+                elif obeyed:
+                    future = 0.0
+                else:
+                    future = values.max() - FINE * sides[level]  # starting anew, so giving up never pays
+                cut_short = found and not left and not obeyed
+                if served and not cut_short:
                     values[given] += step_size * (given_at[level] - steps + future - values[given])
-                if not (left or goals[cell] or decisions[level] >= patience):
+                # What a disobedient manager brings about says nothing of the commands above it.
+                served = served and (obeyed or not left)
+                if not (left or found or decisions[level] >= patience):
                     break
         lengths[episode] = steps
     return lengths

@@ -44,7 +44,7 @@ def maze(grid: Grid, states_per_cell: int, tables: dict[str, np.ndarray]) -> Fig
         for letter, marked in (("G", grid.goals), ("S", grid.starts & ~grid.starts.all())):
             for row, column in grid.cells[marked]:
                 axes.text(column - 0.42, row - 0.42, letter, color="firebrick", weight="bold", va="top")
-        axes.set_title(f"Top level, {name}")
+        axes.set_title(f"Top level: {name}", fontsize="medium")
     figure.colorbar(shown, ax=figure.axes, label="value", shrink=0.8)
     return figure
 
@@ -65,7 +65,7 @@ def convergence(curves: dict[str, Curve], tolerance: float) -> Figure:
     shown = {name: Curve(c.steps[1:], c.values[1:]) if len(c.steps) > 1 else c for name, c in curves.items()}
     figure, axes = _log_plot(shown, "steps of the world", "largest error / largest exact value")
     axes.axhline(tolerance, color="0.5", linestyle=":", label="tolerance")
-    axes.legend()
+    figure.legend(loc="outside lower center", ncols=2, fontsize="small", frameon=False)
     return figure
 
 
@@ -91,7 +91,11 @@ def _log_plot(curves: dict[str, Curve], xlabel: str, ylabel: str) -> tuple[Figur
     figure = Figure(figsize=(6, 4), layout="constrained")
     axes = figure.add_subplot(xscale="log", yscale="log", xlabel=xlabel, ylabel=ylabel)
     for name, curve in curves.items():
-        axes.plot(*_positive(curve.steps, curve.values), label=LABELS[name])
+        axes.plot(
+            *_positive(curve.steps, curve.values),
+            "--" if name == "q_error_final" else "-",
+            label=LABELS[name],
+        )
     return figure, axes
 
 

@@ -19,11 +19,6 @@ def _experience(visits: np.ndarray) -> np.ndarray:
     return 1 + visits.min(axis=-1, keepdims=True)
 
 
-def _scaled(q: np.ndarray) -> np.ndarray:
-    """One temperature then suits every level and problem."""
-    return q / (np.abs(q).max() or 1)
-
-
 @dataclass
 class EpsilonGreedy:
     decay: float
@@ -40,28 +35,30 @@ class Boltzmann:
     temperature: float
     decay: float
 
-    def coldness(self, visits: np.ndarray) -> np.ndarray:
-        return _experience(visits) ** self.decay / self.temperature
+    def preferences(self, q: np.ndarray, visits: np.ndarray) -> np.ndarray:
+        # In units of the largest value, one temperature suits every level and problem.
+        return q / (np.abs(q).max() or 1) * _experience(visits) ** self.decay / self.temperature
 
     def __call__(self, q: np.ndarray, visits: np.ndarray, steps: int) -> np.ndarray:
-        return softmax(self.coldness(visits) * _scaled(q), axis=-1)
+        return softmax(self.preferences(q, visits), axis=-1)
 
 
 @dataclass
 class NaturalActor(Boltzmann):
-    """The natural policy gradient of a softmax adds the critic's Q to the preferences.
+    """The natural policy gradient of a softmax with an entropy bonus: θ ← θ + β (Q / temperature − θ).
 
-    The steps add up to Boltzmann's inverse temperature, so they fall like n^(decay − 1).
+    β is about 2 / n, which falls faster than the critic's step size, as two time scales require.
     """
 
-    preferences: np.ndarray | float = 0.0
-    stepped: np.ndarray | float = 0.0
+    theta: np.ndarray | float = 0.0
+    last_experience: np.ndarray | float = 0.0
 
-    def __call__(self, q: np.ndarray, visits: np.ndarray, steps: int) -> np.ndarray:
-        total = self.coldness(visits)
-        self.preferences = self.preferences + (total - self.stepped) * _scaled(q)
-        self.stepped = total
-        return softmax(self.preferences, axis=-1)
+    def preferences(self, q: np.ndarray, visits: np.ndarray) -> np.ndarray:
+        experience = _experience(visits)
+        step = 1 - (self.last_experience / experience) ** 2  # all the steps since the last round in one
+        theta = self.theta + step * (super().preferences(q, visits) - self.theta)
+        self.theta, self.last_experience = theta, experience
+        return theta
 
 
 def frozen(probabilities: np.ndarray) -> Policy:

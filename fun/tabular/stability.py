@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fun.tabular.hierarchy import Hierarchy
+from fun.tabular.hierarchy import DENSE_STATES, Hierarchy
 from fun.tabular.mdp import uniform
 
 MIXTURES = np.logspace(0, -4, 5)
-PROBED_STATES = 200  # rows of P^h to compare: on a large map, all of them would not fit in memory
+PROBED_STATES = 16  # rows of P^h to compare where it is too large to form
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Stability:
 def measure_stability(hierarchy: Hierarchy, limit: np.ndarray) -> Stability:
     """Mixes less and less of the uniform policy into the low-level policy `limit`."""
     states = limit.shape[1]
-    probed = np.arange(0, states, -(-states // PROBED_STATES))
+    probed = np.arange(0, states, 1 if states <= DENSE_STATES else states // PROBED_STATES)
     probes = (np.arange(states)[:, None] == probed).astype(float)
 
     def high_level(policies: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

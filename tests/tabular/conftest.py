@@ -1,0 +1,18 @@
+import pytest
+
+from fun.hydra_config import load_config
+
+
+@pytest.fixture
+def configure():
+    return lambda *overrides: load_config("tabular", list(overrides))
+
+
+@pytest.fixture
+def map_file(tmp_path):
+    def write(text):
+        path = tmp_path / "map.txt"
+        path.write_bytes(text.encode())
+        return path
+
+    return write
