@@ -1,7 +1,7 @@
 """Stamps the commit into wheels and source archives, where git can no longer be asked."""
 
 import os
-import runpy
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,9 @@ class StampCommit(BuildHookInterface):
         self.scratch = tempfile.TemporaryDirectory()
         if version == "editable":
             return
-        checkout_commit = runpy.run_path(str(root / "fun/runs/provenance.py"))["checkout_commit"]
+        sys.path.insert(0, self.root)
+        from fun.runs.provenance import checkout_commit
+
         if commit := os.environ.get("FUN_COMMIT") or checkout_commit(root):
             stamp = Path(self.scratch.name, "COMMIT")
             stamp.write_text(commit)

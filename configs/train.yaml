@@ -4,6 +4,8 @@ defaults:
   - agent: fun
   - env: atari
   - experiment: null
+  - optional experiment/by_agent: ${experiment}_${agent}
+  - optional experiment/by_env: ${experiment}_${env}
 
 run_dir: null             # a folder that holds a run goes on with it; null makes a new one under runs/
 steps: 1e7                # agent steps over all envs and ranks, rounded up to a whole update

@@ -1,14 +1,15 @@
 """The types and limits of `fun train`'s settings. Their meanings and defaults are in configs/."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from fun.envs.games import rom_name
 from fun.schema import AnyCase, Count, Fraction, NonNegative, Positive, Seed, Settings
 
 Width = Annotated[int, Field(ge=1, le=8192)]
 Horizon = Annotated[int, Field(ge=1, le=1000)]
+Size = Annotated[int, Field(ge=1, le=1_000_000)]
 Pixels = Annotated[int, Field(ge=20, le=420)]
 Device = Annotated[str, StringConstraints(pattern=r"^(auto|cpu|cuda(:\d+)?)$"), AnyCase]
 
@@ -75,8 +76,27 @@ class GymConfig(EnvConfig):
 
 class CompassConfig(EnvConfig):
     name: Literal["compass"]
-    radius: Count
-    time_limit: Count
+    radius: Size
+    time_limit: Size
+
+
+class CorridorConfig(EnvConfig):
+    name: Literal["t_maze", "non_match"]
+    length: Size
+    min_length: Size | None
+    trials: Size
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min_length and self.min_length > self.length:
+            raise ValueError(f"min_length={self.min_length} is more than length={self.length}")
+        return self
+
+
+class WaterMazeConfig(EnvConfig):
+    name: Literal["water_maze"]
+    size: Annotated[int, Field(ge=2, le=1000)]
+    trials: Size
 
 
 class AgentConfig(Settings):
@@ -113,7 +133,7 @@ class FeudalConfig(AgentConfig):
 
 
 class TrainConfig(Settings):
-    env: Annotated[AtariConfig | GymConfig | CompassConfig, Field(discriminator="name")]
+    env: Annotated[AtariConfig | GymConfig | CompassConfig | CorridorConfig | WaterMazeConfig, Field(discriminator="name")]
     agent: Annotated[FeudalConfig | FlatConfig, Field(discriminator="name")]
     preset: str | None
     run_dir: str | None

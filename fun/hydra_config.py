@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, get_args
 
 from hydra import compose, initialize_config_dir
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
@@ -85,13 +85,13 @@ def _describe(problem: Any, settings: Any) -> str:
     return f"{key}={problem['input']}: {reason}"
 
 
-def _known_keys() -> set[str]:
-    """Every setting that some config file names."""
+def _known_keys(command: str) -> set[str]:
+    """Every setting of a command, whichever agent or env it belongs to."""
     keys = set()
-    for path in CONFIGS.rglob("*.yaml"):
-        group = path.stem if path.parent.name == "shared" else path.parent.name
-        keys |= {f"{group}.{key!s}" if group in ("agent", "env") else str(key) for key in OmegaConf.load(path)}
-    return keys | set(GROUPS)
+    for name, field in resolve_name(SCHEMAS[command]).model_fields.items():
+        kinds = [kind for kind in get_args(field.annotation) if hasattr(kind, "model_fields")]
+        keys |= {name, *(f"{name}.{key}" for kind in kinds for key in kind.model_fields)}
+    return keys
 
 
 @contextmanager
@@ -110,13 +110,13 @@ def explaining_mistakes(command: str) -> Iterator[None]:
         ) from None
     except (HydraException, OmegaConfBaseException) as error:
         if unknown := re.match(r"Could not override '(.*?)'", str(error)):
-            key, known = unknown[1], _known_keys()
+            key, known = unknown[1], _known_keys(command)
             if key.startswith("env.kwargs."):
                 hint = f" Add a keyword argument as +{key}=…"
             elif key in known:
-                hint = f" It belongs to another {key.partition('.')[0] if '.' in key else 'command'}."
+                hint = f" It belongs to another {key.partition('.')[0]}."
             else:
-                hint = near_matches(key, known | {name for name in known if name.endswith(f".{key}")})
+                hint = near_matches(key, [name for name in known if name.endswith(f".{key}")] or known)
             raise UserError(f"Unknown setting {key}.{hint} `fun {command} --help` lists the settings.") from None
         if ambiguous := re.match(r"Ambiguous value for argument '(.*)'", str(error)):
             raise UserError(f"{ambiguous[1]} has a comma. Add -m to sweep over the values.") from None

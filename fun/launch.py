@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from math import prod
@@ -39,8 +40,9 @@ class Job:
     parallel_jobs: int = 1
 
     def __call__(self, composed: DictConfig) -> None:
-        config = check(self.command, composed)
-        overrides = list(HydraConfig.get().overrides.task)
+        self.run(check(self.command, composed), list(HydraConfig.get().overrides.task))
+
+    def run(self, config: Any, overrides: list[str]) -> None:
         if self.swept is not None:
             config = config.model_copy(update={"run_dir": str(Path(config.run_dir, self._folder_name(overrides)))})
         if self.command == "train":
@@ -78,15 +80,26 @@ def launch(command: str, arguments: list[str], started: float) -> None:
         print(describe(command, [tidy(argument) for argument in arguments]))
         return
     overrides = [tidy(argument) for argument in arguments if argument not in SWEEP_FLAGS]
-    with explaining_mistakes(command):
-        job = Job(command, started)
-        if len(overrides) < len(arguments):
+    if len(overrides) < len(arguments):
+        with explaining_mistakes(command):
             job, overrides = _plan_sweep(command, overrides)
-        # Otherwise Hydra prints errors its own way, and exits with 1.
-        os.environ["HYDRA_FULL_ERROR"] = "1"
-        sys.argv = [f"fun {command}", *overrides]
-        register_resolvers()
-        hydra.main(str(CONFIGS), command, version_base="1.3")(job)()
+        _call_hydra(command, overrides, job)
+        return
+    # A single job runs after Hydra has returned, as Hydra would add words of its own to an error.
+    composed: list[DictConfig] = []
+    _call_hydra(command, overrides, composed.append)
+    if len(composed) > 1:
+        raise UserError("Add -m to run a sweep.")
+    for settings in composed:  # none after --cfg or --info
+        Job(command, started).run(check(command, settings), overrides)
+
+
+def _call_hydra(command: str, arguments: list[str], task: Callable[[DictConfig], None]) -> None:
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # or Hydra prints errors its own way, and exits with 1
+    sys.argv = [f"fun {command}", *arguments]
+    register_resolvers()
+    with explaining_mistakes(command):
+        hydra.main(str(CONFIGS), command, version_base="1.3")(task)()
 
 
 def _plan_sweep(command: str, overrides: list[str]) -> tuple[Job, list[str]]:

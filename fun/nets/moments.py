@@ -33,8 +33,10 @@ class RunningMoments(nn.Module):
 
     @torch.no_grad()
     def observe(self, batch: Tensor) -> None:
-        samples = batch.reshape(-1, *self.moments.shape[1:]).double()
-        self.pending.copy_(torch.stack([samples.mean(0), samples.square().mean(0)]))
+        samples = batch.reshape(-1, *self.moments.shape[1:]).to(torch.float64, copy=True)
+        torch.sum(samples, 0, out=self.pending[0])
+        torch.sum(samples.square_(), 0, out=self.pending[1])
+        self.pending /= len(samples)
 
     def commit(self) -> None:
         self.batches += 1

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from fun.nets.chunked import in_chunks
 from fun.nets.layers import RELU_GAIN, Heavy, orthogonal
 from fun.nets.moments import RunningMoments, Standardiser
 
@@ -49,11 +50,13 @@ class ImagePerception(Heavy):
         self.linear = orthogonal(nn.Linear(32 * height * width, features), RELU_GAIN)
 
     def forward(self, pixels: Tensor) -> Tensor:
+        return self.linear(in_chunks(self._convolve, list(self.convolutions.parameters()), pixels)).relu().float()
+
+    def _convolve(self, pixels: Tensor) -> Tensor:
         dtype = self.linear.weight.dtype
         image = self.normaliser(pixels, dtype) if self.normaliser else pixels.to(dtype) / 255
         # Both permutations are free: the memory is channels-last throughout.
-        maps = self.convolutions(image.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        return self.linear(maps.flatten(1)).relu().float()
+        return self.convolutions(image.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1)
 
 
 class VectorPerception(Heavy):

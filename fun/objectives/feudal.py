@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from fun.objectives.directions import cosine
-from fun.objectives.windows import lagged, valid_lags
+from fun.objectives.windows import lagged
 
 
 @torch.no_grad()
@@ -14,8 +14,11 @@ def intrinsic_reward(latents: Tensor, goals: Tensor, next_latent: Tensor, age: T
     `latents` and `goals` are timelines.
     """
     steps = age.shape[0]
-    followed = cosine(next_latent - lagged(latents, steps, horizon), lagged(goals, steps, horizon))
-    return (followed * valid_lags(age, horizon)).sum(0) / horizon
+    followed = [
+        cosine(next_latent - lagged(latents, steps, lag), lagged(goals, steps, lag)) * (age >= lag)
+        for lag in range(horizon)
+    ]
+    return torch.stack(followed).mean(0)
 
 
 @torch.no_grad()

@@ -13,16 +13,14 @@ def last(timeline: Tensor, steps: int) -> Tensor:
     return timeline[timeline.shape[0] - steps :]
 
 
-def lagged(timeline: Tensor, steps: int, size: int) -> Tensor:
-    """A view [size, T, B, D] of each step's window, from lag size − 1 down to lag 0."""
-    return last(timeline, steps + size - 1).unfold(0, steps, 1).permute(0, 3, 1, 2)
-
-
-def valid_lags(age: Tensor, size: int) -> Tensor:
-    """Which entries [size, T, B] of `lagged` lie inside the episode."""
-    return age >= torch.arange(size - 1, -1, -1, device=age.device).view(size, 1, 1)
+def lagged(timeline: Tensor, steps: int, lag: int) -> Tensor:
+    """x_{t−lag} for each step, as [T, B, D]."""
+    return last(timeline, steps + lag)[:steps]
 
 
 def window_sum(timeline: Tensor, age: Tensor, size: int) -> Tensor:
     """x_{t−size+1} + … + x_t for each step, as [T, B, D]."""
-    return (lagged(timeline, age.shape[0], size) * valid_lags(age, size).unsqueeze(-1)).sum(0)
+    windows = last(timeline, age.shape[0] + size - 1).unfold(0, size, 1).mT
+    valid = age[..., None, None] >= torch.arange(size - 1, -1, -1, device=age.device)
+    # A product reads the overlapping windows in place, where a masked sum would copy them.
+    return (valid.to(timeline.dtype) @ windows).squeeze(-2)

@@ -5,6 +5,8 @@ import subprocess
 from importlib.metadata import version
 from pathlib import Path
 
+from fun import __version__
+
 PACKAGE = Path(__file__).parent.parent
 LIBRARIES = ("torch", "numpy", "gymnasium", "ale-py", "hydra-core")
 
@@ -23,7 +25,7 @@ def checkout_commit(root: Path) -> str | None:
 def versions() -> dict[str, str | None]:
     stamp = PACKAGE / "COMMIT"  # written into wheels by hatch_build.py
     return {
-        "fun": version("feudal-networks"),
+        "fun": __version__,
         "commit": stamp.read_text() if stamp.exists() else checkout_commit(PACKAGE.parent),
         "python": platform.python_version(),
         **{library: version(library) for library in LIBRARIES},

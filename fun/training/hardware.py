@@ -1,13 +1,15 @@
 """Choosing the device, precision and threads, and moving data to the device."""
 
+import ctypes
+import platform
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from fun.errors import UserError
 
-# The network's operations are small: more threads than this only wait for each other.
-MOST_TORCH_THREADS = 8
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def choose_device(name: str, local_rank: int = 0) -> torch.device:
@@ -33,6 +35,15 @@ def choose_dtype(precision: str, device: torch.device, is_image: bool) -> torch.
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native and is_image else torch.float32
+
+
+def keep_freed_memory() -> None:
+    """Every update allocates the same large tensors. By default glibc returns them to the system each time,
+    and faulting them back in takes a sixth of the update."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_TRIM_THRESHOLD, 1 << 28)
+        libc.mallopt(M_MMAP_THRESHOLD, 1 << 25)
 
 
 def upload(array: np.ndarray, device: torch.device) -> Tensor:

@@ -13,8 +13,6 @@ from fun.training.graphs import graphed_if
 from fun.training.optimizers import OPTIMIZERS
 from fun.training.ranks import Ranks
 
-LARGEST_SCALED_REWARD = 10.0
-
 
 class Learner:
     """Holds the true weights as one float32 vector. The agent computes with a copy, which may be coarser."""
@@ -52,8 +50,8 @@ class Learner:
     def compute_gradient(self, rollout: Rollout, past_return: Tensor) -> Metrics:
         if self.config.normalise_rewards:
             self.returns.observe(past_return)
-            scaled = rollout.reward * (self.returns.variance + 1e-8).rsqrt()
-            rollout = rollout._replace(reward=scaled.clamp(-LARGEST_SCALED_REWARD, LARGEST_SCALED_REWARD))
+            # Never up: a rare reward has a small deviation, and the critic's loss would drown the policy's.
+            rollout = rollout._replace(reward=rollout.reward * self.returns.variance.clamp_min(1).rsqrt())
         if normaliser := self.agent.perception.normaliser:
             # Neighbouring steps look alike, so one is enough.
             normaliser.observe(rollout.inputs.observation[-1])

@@ -64,7 +64,7 @@ class Player:
         arrays = (self.observation, self.age, self.action, self.reward)
         return Inputs._make([*(upload(array[None], self.device) for array in arrays), noise])
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def choose(self, inputs: Inputs, state: Any, gumbel: Tensor) -> tuple[Tensor, Any, Any]:
         outputs, state = self.agent(inputs, state)
         return (outputs.logits + gumbel).argmax(-1)[0], outputs, state

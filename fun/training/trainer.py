@@ -10,11 +10,12 @@ from fun.config import TrainConfig
 from fun.console import say
 from fun.envs.sources import env_spaces
 from fun.errors import RunError
+from fun.nets.chunked import use_threads
 from fun.runs.checkpoints import Checkpoint
 from fun.runs.provenance import versions
 from fun.signals import SIGNALS
 from fun.training.collector import Collector, Experience
-from fun.training.hardware import MOST_TORCH_THREADS, choose_device, choose_dtype
+from fun.training.hardware import choose_device, choose_dtype, keep_freed_memory
 from fun.training.journal import Journal, make_checkpoint
 from fun.training.learner import Learner
 from fun.training.memory import check_fits
@@ -42,9 +43,8 @@ class Trainer:
         check_fits(config, spaces, dtype, device, len(envs), ranks.local_count)
         threads = config.threads or max(1, cores // ranks.local_count)
         graphs = config.cuda_graphs and device.type == "cuda"
-        # Without a CNN there is no operation that is worth a second thread.
-        self.torch_threads = min(threads, MOST_TORCH_THREADS) if device.type == "cpu" and spaces.is_image else 1
-        torch.set_num_threads(1)
+        use_threads(threads)
+        keep_freed_memory()
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(config.seed)
             self.agent = make_agent(config.agent, spaces).to(device)
@@ -95,7 +95,6 @@ class Trainer:
                 self._save(journal)
 
     def _collect(self) -> Experience | None:
-        torch.set_num_threads(1)  # the other cores are the envs'
         try:
             return self.collector.collect(self.steps, give_up=SIGNALS.overdue)
         except RunError:
@@ -104,7 +103,6 @@ class Trainer:
             raise
 
     def _learn(self, experience: Experience) -> dict[str, float]:
-        torch.set_num_threads(self.torch_threads)
         tensors = self.learner.update(experience.rollout, experience.past_return, self.steps / self.config.steps)
         metrics = dict(zip(tensors, torch.stack(list(tensors.values())).tolist(), strict=True))
         self.steps += self.config.batch_steps

@@ -16,12 +16,16 @@ class Task(Envs):
 
     spaces: Spaces
     time_limit: int
-    best_score: float  # the expected return of the best policy
 
     def __init__(self, count: int) -> None:
         self.count = count
         self.random = np.random.default_rng(0)
         self.clock = np.zeros(count, int)
+
+    @property
+    @abstractmethod
+    def best_score(self) -> float:
+        """The expected return of the best policy."""
 
     @abstractmethod
     def begin(self, envs: np.ndarray) -> None:
@@ -47,12 +51,13 @@ class Task(Envs):
 
     def receive(self) -> Step:
         reward, terminated = self._result
+        reward = reward.astype(np.float32)  # a copy, as a restart may change the task's own array
         self.clock += 1
         truncated = (self.clock >= self.time_limit) & ~terminated
         observation, final = self.observe(), None
         if (ended := terminated | truncated).any():
             observation, final = self._restart(np.flatnonzero(ended)), observation[ended]
-        return Step(observation, reward.astype(np.float32), terminated, truncated, np.zeros_like(ended), final)
+        return Step(observation, reward, terminated, truncated, np.zeros_like(ended), final)
 
     def snapshot(self) -> Any:
         arrays = {name: value.tolist() for name, value in vars(self).items() if isinstance(value, np.ndarray)}

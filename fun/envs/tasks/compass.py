@@ -10,13 +10,16 @@ class Compass(Task):
     """The agent sees its position and the cue. Any wall ends the episode, and the named one pays 1."""
 
     spaces = Spaces((6,), actions=4)
-    best_score = 1.0
 
     def __init__(self, count: int, radius: int = 10, time_limit: int = 100) -> None:
         super().__init__(count)
         self.radius, self.time_limit = radius, time_limit
         self.position = np.zeros((count, 2), int)
         self.cue = np.zeros(count, int)
+
+    @property
+    def best_score(self) -> float:
+        return float(self.time_limit >= self.radius)
 
     def begin(self, envs: np.ndarray) -> None:
         self.position[envs] = 0

@@ -1,0 +1,8 @@
+defaults:
+  - /shared/small
+  - _self_
+
+name: non_match
+length: 10        # of the corridor
+min_length: null  # if set, each trial's length is drawn from this to length
+trials: 4         # per episode

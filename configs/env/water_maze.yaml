@@ -1,0 +1,7 @@
+defaults:
+  - /shared/small
+  - _self_
+
+name: water_maze
+size: 5    # of the square pool
+trials: 5  # per episode

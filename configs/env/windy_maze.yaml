@@ -1,0 +1,5 @@
+defaults:
+  - gym
+  - _self_
+
+id: fun/WindyMaze-v0

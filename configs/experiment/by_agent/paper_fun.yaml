@@ -1,0 +1,6 @@
+# @package _global_
+rollout: 400
+agent:
+  discount: 0.95
+  manager_discount: 0.99
+  alpha: 0.5

@@ -1,0 +1,12 @@
+# @package _global_
+# The paper's settings, with the middle of each range that it searched.
+preset: paper
+optimizer: rmsprop
+lr: 1e-4
+lr_final_fraction: 0.5
+normalise_rewards: false
+agent:
+  normalise_observations: false
+  normalise_advantages: false
+  gae_lambda: 1.0
+  entropy_weight: 3.16e-4
