@@ -7,7 +7,7 @@ study: convergence         # convergence: learners against exact answers; dayan_
 problem: maze              # maze, random, or FrozenLake, FrozenLake8x8, CliffWalking, CliffWalkingSlippery, Taxi
 map: null                  # a text file of # . G S, at most 100x100; null is the built-in one
 random:                    # for problem=random
-  states: 30               # at most 1000
+  states: 30               # at most 500
   actions: 3               # at most 16, as are the next two
   outcomes: 4              # next states of each state and action
   goals: 3                 # goal g pays for arriving in a state that is g modulo goals

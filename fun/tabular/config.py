@@ -12,7 +12,7 @@ Temperature = Annotated[float, Field(ge=1e-9)]
 
 
 class RandomConfig(Settings):
-    states: Annotated[int, Field(ge=1, le=1000)]
+    states: Annotated[int, Field(ge=1, le=500)]
     actions: Annotated[int, Field(ge=1, le=16)]
     outcomes: Annotated[int, Field(ge=1, le=16)]
     goals: Annotated[int, Field(ge=1, le=16)]

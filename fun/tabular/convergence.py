@@ -68,7 +68,7 @@ class ConvergenceStudy:
             raise UserError(f"With more than 2 levels the limit is {DENSE_STATES} states, not {states}.")
         if self.steps and self.steps_per_decision > MOST_STEPS_PER_DECISION:
             raise UserError(
-                f"One decision of the top level would take {self.steps_per_decision:.1e} steps, and the limit "
+                f"One decision at the top would take {self.steps_per_decision:.1e} steps, and the limit "
                 f"is {MOST_STEPS_PER_DECISION:.0e}. Lower levels, gamma or high_gamma."
             )
         if config.steps is None and needed > MOST_DEFAULT_STEPS:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, aslinearoperator, gmres, splu
+from scipy.sparse.linalg import LinearOperator, aslinearoperator, gcrotmk, splu
 
 from fun.errors import RunError
 
@@ -73,7 +73,8 @@ def resolvent(chain: Matrix, discount: float) -> Matrix:
     system = aslinearoperator(identity) - discount * chain
 
     def iterate(right_side: np.ndarray) -> np.ndarray:
-        solution, failed = gmres(system, right_side, rtol=PRECISION, restart=100, maxiter=50)
+        # Restarted GMRES stalls on long corridors.
+        solution, failed = gcrotmk(system, right_side, rtol=PRECISION, m=40, maxiter=200)
         if failed:
             raise RunError(f"The linear solver did not settle at a discount of {discount}. Try a lower one.")
         return solution

@@ -53,11 +53,14 @@ def test_a_constant_step_size_fails(study):
     assert {"q_error", "q_error_final", "settled", "flat_q_error"} <= failed
 
 
-# Each run ends just before the next swing, when the top level has had longest to catch up.
-@pytest.mark.parametrize("steps", [2**26 - 10**6, 2**27 - 10**6])
-def test_a_low_level_that_swings_in_doubling_phases_fails(study, steps):
-    _, failed = study(f"steps={steps} low=swinging")
-    assert "settled" in failed
+def test_a_low_level_that_swings_in_doubling_phases_fails(study):
+    _, failed = study("steps=5e7 low=swinging")
+    assert {"q_error_final", "settled"} <= failed
+
+
+def test_it_fails_even_when_the_top_level_catches_up_with_the_last_swing(study):
+    _, failed = study(f"steps={2**27 - 10**6} low=swinging step_decay=0.6")
+    assert failed == {"settled"}
 
 
 def test_a_seed_fixes_the_result(study):
