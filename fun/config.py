@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from fun.envs.games import rom_name
-from fun.schema import AnyCase, Count, Fraction, NonNegative, Positive, Seed, Settings
+from fun.schema import AnyCase, Count, Folder, Fraction, NonNegative, Positive, Seed, Settings
 
 Width = Annotated[int, Field(ge=1, le=8192)]
 Horizon = Annotated[int, Field(ge=1, le=1000)]
@@ -136,7 +136,7 @@ class TrainConfig(Settings):
     env: Annotated[AtariConfig | GymConfig | CompassConfig | CorridorConfig | WaterMazeConfig, Field(discriminator="name")]
     agent: Annotated[FeudalConfig | FlatConfig, Field(discriminator="name")]
     preset: str | None
-    run_dir: str | None
+    run_dir: Folder | None
     steps: Annotated[int, Field(ge=1, le=10**13)]
     seed: Seed
 

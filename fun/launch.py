@@ -123,6 +123,9 @@ def _plan_sweep(command: str, overrides: list[str]) -> tuple[Job, list[str]]:
         raise UserError(f"{parent} holds a single run. A sweep needs a run_dir of its own.")
     overrides = [*(o for o in overrides if override_key(o) != "run_dir"), tidy(f"run_dir={parent}"), "--multirun"]
 
+    if "hydra/launcher=submitit_slurm" in overrides and "hydra.launcher.max_num_timeout" not in fixed:
+        # The launcher's default of 0 abandons a job at its first time limit, which is one hour.
+        overrides.insert(-1, "hydra.launcher.max_num_timeout=1000")
     parallel = 1
     if "hydra/launcher=joblib" in overrides:
         from joblib import effective_n_jobs

@@ -1,7 +1,7 @@
 """A bar on a terminal, and a plain line now and then in a log."""
 
 import sys
-import time
+from time import monotonic
 
 from tqdm import tqdm
 
@@ -13,7 +13,7 @@ SECONDS_BETWEEN_LINES = 30
 class Progress:
     def __init__(self, start: int, total: int) -> None:
         self._start, self._total = start, total
-        self._started = self._last_line = time.monotonic()
+        self._started = self._last_line = monotonic()
         self._bar = tqdm(
             initial=start,
             total=total,
@@ -25,7 +25,7 @@ class Progress:
         )
 
     def show(self, steps: int, score: float | None) -> None:
-        steps, now = min(steps, self._total), time.monotonic()
+        steps, now = min(steps, self._total), monotonic()
         shown = "no game over yet" if score is None else f"score {score:.2f}"
         if not self._bar.disable:
             self._bar.set_postfix_str(shown, refresh=False)

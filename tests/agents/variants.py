@@ -1,0 +1,1 @@
+VARIANTS=[["agent=fun"],["agent=lstm"]]

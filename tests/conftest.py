@@ -1,0 +1,12 @@
+import pytest
+import torch
+from hypothesis import settings
+
+settings.register_profile("fun", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("fun")
+torch.set_num_threads(1)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")

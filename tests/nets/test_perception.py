@@ -1,0 +1,81 @@
+import pytest
+import torch
+from torch.nn.functional import conv2d
+
+from fun.nets.chunked import CHUNK, use_threads
+from fun.nets.layers import set_precision
+from fun.nets.moments import RunningMoments
+from fun.nets.perception import ImagePerception, VectorPerception
+from tests.support import assert_identical
+
+SHAPE = (28, 36, 2)
+
+
+@pytest.fixture
+def pixels():
+    torch.manual_seed(0)
+    return torch.randint(256, (2 * CHUNK + 5, *SHAPE), dtype=torch.uint8)
+
+
+def outputs_and_gradients(perception, features):
+    weights = torch.linspace(-1, 1, features.numel()).view_as(features)
+    return features, torch.autograd.grad((features * weights).sum(), list(perception.parameters()))
+
+
+def test_the_chunked_cnn_equals_the_plain_one(pixels):
+    perception = ImagePerception(SHAPE, 8, normalise=True)
+    perception.normaliser.observe(pixels)
+    perception.normaliser.commit()
+    centred = pixels - pixels.float().mean(0)
+    maps = (centred / (2 * centred.std(correction=0))).permute(0, 3, 1, 2).contiguous()
+    for layer, stride in [(perception.convolutions[0], 4), (perception.convolutions[2], 2)]:
+        maps = conv2d(maps, layer.weight.contiguous(), layer.bias, stride).relu()
+    plain = perception.linear(maps.permute(0, 2, 3, 1).flatten(1)).relu()
+    fast = outputs_and_gradients(perception, perception(pixels))
+    torch.testing.assert_close(fast, outputs_and_gradients(perception, plain), rtol=1e-3, atol=1e-4)
+
+
+def test_the_number_of_threads_changes_no_bit(pixels):
+    perception, results = ImagePerception(SHAPE, 8, normalise=False), []
+    for threads in (3, 1):
+        use_threads(threads)
+        results.append(outputs_and_gradients(perception, perception(pixels)))
+    assert_identical(*results)
+
+
+def test_bfloat16_stays_close_and_comes_out_as_float32(pixels):
+    perception = ImagePerception(SHAPE, 8, normalise=True)
+    exact = perception(pixels)
+    set_precision(perception, torch.bfloat16)
+    torch.testing.assert_close(perception(pixels), exact, rtol=0.02, atol=0.03)
+    assert not torch.equal(perception(pixels), exact)
+
+
+def test_a_features_unit_does_not_matter():
+    torch.manual_seed(0)
+    plain, features = torch.randn(64, 3), []
+    for vectors in (plain, plain * torch.tensor([1e3, 1, 0.02]) + torch.tensor([1e4, 0, 0])):
+        torch.manual_seed(1)
+        perception = VectorPerception((3,), 8, normalise=True)
+        perception.normaliser.observe(vectors)
+        perception.normaliser.commit()
+        features.append(perception(vectors))
+    torch.testing.assert_close(*features, rtol=1e-3, atol=1e-3)
+
+
+def test_moments_cover_all_batches_and_move_only_on_commit():
+    moments, batches = RunningMoments((2,)), 100 + torch.randn(5, 30, 2)
+    for batch in batches:
+        before = moments.mean
+        moments.observe(batch)
+        assert torch.equal(moments.mean, before)
+        moments.commit()
+    torch.testing.assert_close((moments.variance, moments.mean), torch.var_mean(batches, (0, 1), correction=0))
+
+
+def test_old_batches_fade_past_the_memory():
+    moments = RunningMoments(memory=2)
+    for value in (8.0, 0.0, 0.0, 0.0):
+        moments.observe(torch.tensor([value]))
+        moments.commit()
+    assert moments.mean == 1

@@ -1,0 +1,99 @@
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fun.errors import UserError
+from fun.hydra_config import load_config
+from fun.runs import progress
+from tests.support import ENVIRON, TINY, fun, summary
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train env.game=pogn", "Did you mean pong"),
+        ("train stpes=5", "Unknown setting stpes. Did you mean steps"),
+        ("train steps=-1", "steps=-1"),
+        ("train device=cuda", "Use device=cpu"),
+        ("train env=gym env.id=Pendulum-v1", "continuous"),
+        ("train env=gym env.id=CartPol-v1", "CartPole"),
+        ("trian", "Did you mean train"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_leaves_nothing(arguments, message, tmp_path):
+    result = fun(*arguments.split(), cwd=tmp_path)
+    assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1), result.stderr
+    assert message in result.stderr and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("lr=nan", "lr=nan: it should be a finite number"),
+        ("env.num_envs=0", "env.num_envs=0"),
+        ("steps=2.5", "steps=2.5"),
+        ("steps=true", "steps"),
+        ("+typo=1", "Unknown setting typo"),
+        ("+agent.typo=1", "Unknown setting agent.typo"),
+        ("game=pong", "Did you mean env.game"),
+        ("agent=lstm agent.alpha=1", "belongs to another agent"),
+        ("agent=ppo", "Choose from: .*fun, lstm"),
+        ("env=gym", "env.id needs a value"),
+        ("env.game=combat", "two players"),
+        ("env=t_maze env.min_length=11", "more than length"),
+        ("device=gpu", "device=gpu"),
+        ("seed=0,1", "Add -m"),
+        ("run_dir=", "run_dir"),
+        ("pong", "key=value"),
+    ],
+)
+def test_bad_settings_are_named(overrides, message):
+    with pytest.raises(UserError, match=message):
+        load_config("train", overrides.split())
+
+
+def test_values_as_people_type_them():
+    typed = ["steps=1e7", "env.game=ALE/Pong-v5", "agent=LSTM", "device=CPU", "optimizer=RMSProp", "env.colour=True"]
+    clean = ["steps=10000000", "env.game=pong", "agent=lstm", "device=cpu", "optimizer=rmsprop", "env.colour=true"]
+    assert load_config("train", typed) == load_config("train", clean)
+
+
+@given(st.text("aé 0.,=/'\\()[*", max_size=8).map(lambda rest: f"0{rest}"))
+def test_a_path_stays_text(path):
+    assert load_config("train", [f"run_dir={path}"]).run_dir == path
+
+
+def test_train_ends_with_its_summary_and_makes_its_own_folder(tmp_path):
+    result = fun("train", *TINY, "steps=48", cwd=tmp_path)
+    (folder,) = tmp_path.glob("runs/*")
+    assert result.returncode == 0 and json.loads(result.stdout) == summary(folder)
+    assert "\r" not in result.stderr and list(tmp_path.iterdir()) == [tmp_path / "runs"]
+
+
+def test_help_lists_the_settings_with_their_meanings():
+    assert "train" in fun("--help").stdout
+    assert "steps from the centre" in fun("train", "env=compass", "--help").stdout
+
+
+def test_a_terminal_gets_a_bar(tmp_path):
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "fun", "train", *TINY, "steps=240", f"run_dir={tmp_path}"]
+    subprocess.run(["stty", "cols", "120", "rows", "20"], stdin=theirs, check=True)
+    subprocess.run(command, stderr=theirs, stdout=subprocess.DEVNULL, env=ENVIRON, check=True)
+    shown = os.read(ours, 10_000).decode()
+    assert "100%|" in shown and "steps/s, score" in shown
+
+
+def test_a_log_gets_occasional_plain_lines(monkeypatch, capsys):
+    times = iter([0, 10, 40, 50])
+    monkeypatch.setattr(progress, "monotonic", lambda: next(times))
+    shown = progress.Progress(start=0, total=1000)
+    for steps in (100, 400, 500):
+        shown.show(steps, 1.5)
+    assert capsys.readouterr().err == "400 of 1,000 steps, score 1.50, 10 steps/s, 01:00 left\n"

@@ -1,0 +1,83 @@
+import copy
+
+import pytest
+import torch
+
+from fun.training.learner import Learner
+from fun.training.optimizers import RMSProp
+from fun.training.player import Player
+from fun.training.ranks import Ranks
+from fun.trees import tree_map
+from tests.agents.variants import VARIANTS
+from tests.support import TINY, toy, trainer_of
+
+
+def test_an_update_is_torchs_clipping_and_adam_on_the_schedule():
+    settings = ["lr=0.01", "lr_final_fraction=0.5", "max_grad_norm=0.01", "normalise_rewards=false"]
+    trainer = trainer_of(*TINY, *settings)
+    twin = copy.deepcopy(trainer.agent)
+    optimizer = torch.optim.Adam(twin.parameters(), eps=1e-5)
+    for step, (progress, lr) in enumerate([(0, 0.01), (0.5, 0.0075), (1, 0.005)]):
+        experience = trainer.collector.collect(step)
+        twin.load_state_dict(dict(trainer.agent.named_buffers()), strict=False)
+        optimizer.zero_grad()
+        twin.loss(experience.rollout)[0].backward()
+        norm = torch.nn.utils.clip_grad_norm_(twin.parameters(), 0.01)
+        optimizer.param_groups[0]["lr"] = lr
+        optimizer.step()
+        metrics = trainer.learner.update(experience.rollout, experience.past_return, progress)
+        assert norm > 0.01
+        torch.testing.assert_close(metrics["gradient_norm/total"], norm, rtol=1e-3, atol=0)
+        torch.testing.assert_close(list(trainer.agent.parameters()), list(twin.parameters()), rtol=0, atol=2e-5)
+
+
+def test_rmsprop_starts_at_one_and_has_epsilon_under_the_root():
+    weights, gradient, lr = torch.zeros(1), torch.tensor([1e-3]), torch.tensor(0.1)
+    optimizer = RMSProp(weights)
+    optimizer.step(weights, gradient, lr, torch.tensor(0))
+    assert weights.item() == pytest.approx(-1e-4 / (0.99 + 1e-8 + 1e-5) ** 0.5)
+    optimizer.state["square"].zero_()
+    optimizer.step(weights.zero_(), gradient, lr, torch.tensor(1))
+    assert weights.item() == pytest.approx(-1e-4 / (1e-8 + 1e-5) ** 0.5)
+
+
+def test_steps_too_small_for_bfloat16_still_add_up():
+    trainer = trainer_of(*TINY, "precision=bfloat16", "lr=1e-6")
+    name = "perception.first.weight"
+    before = trainer.learner.state_dict()["agent"][name].clone()
+    trainer.learner.update(*trainer.collector.collect(0)[:2], 0)
+    after = trainer.learner.state_dict()["agent"][name]
+    assert 0 < (after - before).abs().max() < 2e-6
+    assert torch.equal(trainer.agent.get_parameter(name), after.bfloat16())
+
+
+@pytest.mark.parametrize(("deviation", "factor"), [(4.0, 0.25), (0.1, 1)])
+def test_rewards_are_scaled_down_and_never_up(deviation, factor):
+    trainer = trainer_of(*toy("Counting"))
+    rollout, seen, loss = trainer.collector.collect(0).rollout, [], trainer.agent.loss
+    trainer.agent.loss = lambda given: seen.append(given.reward) or loss(given)
+    for _ in range(2):
+        trainer.learner.update(rollout, torch.tensor([-deviation, deviation]), 0)
+    torch.testing.assert_close(seen[1], rollout.reward * factor)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [*([*TINY, *variant] for variant in VARIANTS), [*toy("Sampled", space="hwc"), "precision=bfloat16"]],
+    ids=lambda settings: settings[-1],
+)
+def test_acting_and_the_update_read_nothing_on_the_host(settings, monkeypatch):
+    """A tensor on the meta device has no values, so any read of one raises."""
+    # torch's fused Adam has a meta kernel only for a learning rate that is a number.
+    monkeypatch.setattr(torch, "_fused_adam_", lambda *a, fused=torch._fused_adam_, **k: fused(*a, **k | {"lr": 1.0}))
+    trainer = trainer_of(*settings)
+    rollout, past_return = tree_map(lambda leaf: leaf.to("meta"), trainer.collector.collect(0)[:2])
+    dtype = getattr(torch, trainer.setup["precision"])
+    agent = trainer.agent.to("meta", torch.float32)
+    for moments in trainer.learner.normalisers:
+        moments.double()
+    one_step = tree_map(lambda leaf: leaf[:1], rollout.inputs)
+    learner = Learner(agent, trainer.config, dtype, Ranks(), graphs=False)
+    action, _, _ = Player(agent, None, 4, False).choose(one_step, rollout.state, torch.zeros(4, 1, device="meta"))
+    metrics = learner.update(rollout, past_return, 0)
+    assert action.is_meta and action.shape == (4,) and metrics["gradient_norm/total"].is_meta
