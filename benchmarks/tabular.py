@@ -57,11 +57,7 @@ def python_loop(problem: Problem, steps: int, on_lists: bool) -> int:
         start, goal = rng.randrange(states), rng.randrange(goals)
         x, total, q, visits = start, 0.0, low[goal], low_visits[goal]
         while True:
-            a = (
-                rng.randrange(actions)
-                if rng.random() < epsilon
-                else max(range(actions), key=q[x].__getitem__)
-            )
+            a = rng.randrange(actions) if rng.random() < epsilon else max(range(actions), key=q[x].__getitem__)
             k = bisect(cumulative[x][a], rng.random())
             y = successors[x][a][k]
             visits[x][a] += 1

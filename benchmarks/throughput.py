@@ -76,7 +76,12 @@ def main() -> None:
             for settings in options.settings
         }
         if options.peers:
-            peer = [options.peers, str(Path(__file__).with_name("peer_sb3.py")), game, str(options.steps // 2)]
+            peer = [
+                options.peers,
+                str(Path(__file__).with_name("peer_sb3.py")),
+                game,
+                str(options.steps // 2),
+            ]
             systems[PEER] = partial(time_command, peer)
         systems[EMULATOR] = partial(time_emulator, game, options.steps)
         rounds = [{name: run() for name, run in systems.items()} for _ in range(options.repeats)]

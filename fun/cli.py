@@ -1,26 +1,26 @@
 """The `fun` command: picks the subcommand, and turns its errors into one message and an exit status."""
 
 import os
+import signal
 import sys
 import time
 
-from fun.errors import FunError, UserError, near_matches
+from fun.commands import COMMANDS
+from fun.errors import FunError, Interrupted, UserError, near_matches
 
 STARTED = time.monotonic()
 
-COMMANDS = {
-    "train": "train an agent, or go on with a run",
-    "tabular": "check the theory of feudal hierarchies against exact answers",
-}
-
 
 def usage() -> str:
-    commands = "".join(f"  {name:9}{purpose}\n" for name, purpose in COMMANDS.items())
+    commands = "".join(f"  {name:9}{command.purpose}\n" for name, command in COMMANDS.items())
     return f"usage: fun COMMAND [key=value ...]\n\n{commands}\n`fun COMMAND --help` lists a command's settings."
 
 
 def main() -> None:
     command, *arguments = sys.argv[1:] or ["--help"]
+    # Until a run has something to save. A container's first process ignores a signal that has no handler.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: sys.exit(Interrupted.exit_status))
     try:
         if command in ("-h", "--help"):
             print(usage())
@@ -35,5 +35,3 @@ def main() -> None:
             raise
         print(f"fun: {error}", file=sys.stderr)
         sys.exit(error.exit_status)
-    except KeyboardInterrupt:
-        sys.exit(130)

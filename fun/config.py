@@ -2,16 +2,31 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from fun.envs.games import rom_name
-from fun.schema import AnyCase, Count, Folder, Fraction, NonNegative, Positive, Seed, Settings
+from fun.schema import (
+    AnyCase,
+    Count,
+    Device,
+    Folder,
+    Fraction,
+    NonNegative,
+    Positive,
+    Precision,
+    Seed,
+    Settings,
+)
 
 Width = Annotated[int, Field(ge=1, le=8192)]
 Horizon = Annotated[int, Field(ge=1, le=1000)]
+PerManager = Annotated[
+    list[Horizon],
+    Field(min_length=1, max_length=8),
+    BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
+]
 Size = Annotated[int, Field(ge=1, le=1_000_000)]
 Pixels = Annotated[int, Field(ge=20, le=420)]
-Device = Annotated[str, StringConstraints(pattern=r"^(auto|cpu|cuda(:\d+)?)$"), AnyCase]
 
 
 class EnvConfig(Settings):
@@ -122,19 +137,45 @@ class FlatConfig(AgentConfig):
     dilation: Horizon
 
 
+class OptionCriticConfig(FlatConfig):
+    name: Literal["option_critic"]  # type: ignore[assignment]
+    options: Annotated[int, Field(ge=1, le=1024)]
+    option_epsilon: Fraction
+    termination_margin: NonNegative
+
+
 class FeudalConfig(AgentConfig):
     name: Literal["fun"]
-    horizon: Horizon
-    dilation: Horizon
+    horizons: PerManager
+    dilations: PerManager | None
     embedding: Width
-    alpha: NonNegative
     manager_discount: Fraction
+    alpha: NonNegative
+    task_reward: bool
+    contrastive_reward: bool
+    swap_weight: NonNegative
     goal_epsilon: Fraction
+    goal_rule: Annotated[Literal["transition", "gaussian", "worker"], AnyCase]
+    absolute_goals: bool
+    normalise_goal_sum: bool
+
+    @model_validator(mode="after")
+    def _one_dilation_each(self) -> Self:
+        if self.dilations and len(self.dilations) != len(self.horizons):
+            raise ValueError(f"dilations={self.dilations} needs one entry for each of horizons={self.horizons}")
+        return self
+
+    def floats_per_step(self) -> int:
+        # The gradient of a Manager's pooling holds a whole window for each step.
+        return self.width * (20 + sum(30 + 2 * horizon for horizon in self.horizons))
 
 
 class TrainConfig(Settings):
-    env: Annotated[AtariConfig | GymConfig | CompassConfig | CorridorConfig | WaterMazeConfig, Field(discriminator="name")]
-    agent: Annotated[FeudalConfig | FlatConfig, Field(discriminator="name")]
+    env: Annotated[
+        AtariConfig | GymConfig | CompassConfig | CorridorConfig | WaterMazeConfig,
+        Field(discriminator="name"),
+    ]
+    agent: Annotated[FeudalConfig | FlatConfig | OptionCriticConfig, Field(discriminator="name")]
     preset: str | None
     run_dir: Folder | None
     steps: Annotated[int, Field(ge=1, le=10**13)]
@@ -148,7 +189,7 @@ class TrainConfig(Settings):
     normalise_rewards: bool
 
     device: Device
-    precision: Annotated[Literal["auto", "float32", "bfloat16"], AnyCase]
+    precision: Precision
     cuda_graphs: bool
     threads: Annotated[int, Field(ge=1, le=1024)] | None
 

@@ -15,11 +15,11 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from pydantic import ValidationError
 
+from fun.commands import COMMANDS
 from fun.errors import UserError, near_matches
 
 # A wheel has the configs inside the package; a checkout has them beside it.
 CONFIGS = next(path for parent in Path(__file__).parents[:2] if (path := parent / "configs").is_dir())
-SCHEMAS = {"train": "fun.config:TrainConfig", "tabular": "fun.tabular.config:TabularConfig"}
 GROUPS = ("agent", "env", "experiment")
 PATHS = ("run_dir", "run", "runs", "init_from", "out", "map")
 
@@ -32,7 +32,9 @@ def register_resolvers() -> None:
     """Draws for a random search. They depend on the seed alone, so a resumed job draws the same."""
     OmegaConf.register_new_resolver("uniform", _draw, replace=True)
     OmegaConf.register_new_resolver(
-        "log_uniform", lambda name, seed, low, high: math.exp(_draw(name, seed, math.log(low), math.log(high))), replace=True
+        "log_uniform",
+        lambda name, seed, low, high: math.exp(_draw(name, seed, math.log(low), math.log(high))),
+        replace=True,
     )
 
 
@@ -62,7 +64,7 @@ def check(command: str, composed: DictConfig) -> Any:
     with explaining_mistakes(command):
         settings = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
     try:
-        return resolve_name(SCHEMAS[command]).model_validate(settings)
+        return resolve_name(COMMANDS[command].schema).model_validate(settings)
     except ValidationError as error:
         raise UserError(" ".join(_describe(problem, settings) for problem in error.errors())) from None
 
@@ -88,7 +90,7 @@ def _describe(problem: Any, settings: Any) -> str:
 def _known_keys(command: str) -> set[str]:
     """Every setting of a command, whichever agent or env it belongs to."""
     keys = set()
-    for name, field in resolve_name(SCHEMAS[command]).model_fields.items():
+    for name, field in resolve_name(COMMANDS[command].schema).model_fields.items():
         kinds = [kind for kind in get_args(field.annotation) if hasattr(kind, "model_fields")]
         keys |= {name, *(f"{name}.{key}" for kind in kinds for key in kind.model_fields)}
     return keys

@@ -19,13 +19,21 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig
 
+from fun.commands import COMMANDS
 from fun.console import report
 from fun.errors import Interrupted, RunError, UserError
-from fun.hydra_config import CONFIGS, check, explaining_mistakes, load_config, override_key, register_resolvers, tidy
+from fun.hydra_config import (
+    CONFIGS,
+    check,
+    explaining_mistakes,
+    load_config,
+    override_key,
+    register_resolvers,
+    tidy,
+)
 from fun.runs.folder import make_folder
 from fun.signals import SIGNALS
 
-RUNNERS = {"tabular": "fun.tabular.run:run"}
 SWEEP_FLAGS = ("-m", "--multirun")
 MOST_JOBS = 10_000
 
@@ -48,7 +56,7 @@ class Job:
         if self.command == "train":
             self._train(config, [override_key(override) for override in overrides])
             return
-        report(summary := resolve_name(RUNNERS[self.command])(config))
+        report(summary := resolve_name(COMMANDS[self.command].runner)(config))
         if summary.get("passed") is False:
             raise RunError("A claim failed.")
 
@@ -60,12 +68,11 @@ class Job:
     def _train(self, config: Any, given: list[str]) -> None:
         SIGNALS.listen()
         from fun.training.ranks import Ranks
-        from fun.training.run import train
 
         if SIGNALS.stop_signal and Ranks().count == 1:
             SIGNALS.requeue_if_preempted()
             raise Interrupted(f"Stopped by {SIGNALS.stop_signal.name} before the first step.")
-        summary = train(config, given, self.parallel_jobs, self.started)
+        summary = resolve_name(COMMANDS[self.command].runner)(config, given, self.parallel_jobs, self.started)
         if Ranks().leads:
             report(summary)
         if not summary["finished"]:
@@ -121,7 +128,11 @@ def _plan_sweep(command: str, overrides: list[str]) -> tuple[Job, list[str]]:
     parent = make_folder(config.run_dir, "sweep")
     if (parent / "config.yaml").exists():
         raise UserError(f"{parent} holds a single run. A sweep needs a run_dir of its own.")
-    overrides = [*(o for o in overrides if override_key(o) != "run_dir"), tidy(f"run_dir={parent}"), "--multirun"]
+    overrides = [
+        *(o for o in overrides if override_key(o) != "run_dir"),
+        tidy(f"run_dir={parent}"),
+        "--multirun",
+    ]
 
     if "hydra/launcher=submitit_slurm" in overrides and "hydra.launcher.max_num_timeout" not in fixed:
         # The launcher's default of 0 abandons a job at its first time limit, which is one hour.

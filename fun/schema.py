@@ -1,6 +1,6 @@
 """What every command's settings are built from. Types and limits live in code, defaults in configs/."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -11,6 +11,8 @@ def _lower(value: Any) -> Any:
 
 AnyCase = BeforeValidator(_lower)
 Folder = Annotated[str, Field(min_length=1)]
+Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$"), AnyCase]
+Precision = Annotated[Literal["auto", "float32", "bfloat16"], AnyCase]
 Count = Annotated[int, Field(ge=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Fraction = Annotated[float, Field(ge=0, le=1)]

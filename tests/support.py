@@ -28,7 +28,14 @@ ENDLESS = [*TINY, "steps=1e9"]
 
 def toy(name, **kwargs):
     arguments = [f"+env.kwargs.{key}={value!r}" for key, value in kwargs.items()]
-    return ["env=gym", f"env.id=tests.toy_envs:{name}-v0", *arguments, "env.num_envs=4", "agent.width=8", "rollout=6"]
+    return [
+        "env=gym",
+        f"env.id=tests.toy_envs:{name}-v0",
+        *arguments,
+        "env.num_envs=4",
+        "agent.width=8",
+        "rollout=6",
+    ]
 
 
 def config_of(*overrides):

@@ -59,8 +59,22 @@ def test_bad_settings_are_named(overrides, message):
 
 
 def test_values_as_people_type_them():
-    typed = ["steps=1e7", "env.game=ALE/Pong-v5", "agent=LSTM", "device=CPU", "optimizer=RMSProp", "env.colour=True"]
-    clean = ["steps=10000000", "env.game=pong", "agent=lstm", "device=cpu", "optimizer=rmsprop", "env.colour=true"]
+    typed = [
+        "steps=1e7",
+        "env.game=ALE/Pong-v5",
+        "agent=LSTM",
+        "device=CPU",
+        "optimizer=RMSProp",
+        "env.colour=True",
+    ]
+    clean = [
+        "steps=10000000",
+        "env.game=pong",
+        "agent=lstm",
+        "device=cpu",
+        "optimizer=rmsprop",
+        "env.colour=true",
+    ]
     assert load_config("train", typed) == load_config("train", clean)
 
 

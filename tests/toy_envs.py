@@ -24,7 +24,13 @@ class Counting(gym.Env):
     def step(self, action):
         self.t += 1
         over = self.t == self.length
-        return np.full(1, self.t, np.float32), self.t * action, over and not self.truncates, over and self.truncates, {}
+        return (
+            np.full(1, self.t, np.float32),
+            self.t * action,
+            over and not self.truncates,
+            over and self.truncates,
+            {},
+        )
 
 
 class Faulty(Counting):

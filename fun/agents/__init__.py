@@ -3,10 +3,15 @@
 from fun.agents.base import Agent
 from fun.agents.feudal import FeudalAgent
 from fun.agents.flat import FlatAgent
-from fun.config import AgentConfig, FeudalConfig, FlatConfig
+from fun.agents.option_critic import OptionCriticAgent
+from fun.config import AgentConfig, FeudalConfig, FlatConfig, OptionCriticConfig
 from fun.envs.interface import Spaces
 
-AGENTS: dict[type[AgentConfig], type[Agent]] = {FeudalConfig: FeudalAgent, FlatConfig: FlatAgent}
+AGENTS: dict[type[AgentConfig], type[Agent]] = {
+    FeudalConfig: FeudalAgent,
+    FlatConfig: FlatAgent,
+    OptionCriticConfig: OptionCriticAgent,
+}
 
 
 def make_agent(config: AgentConfig, spaces: Spaces) -> Agent:

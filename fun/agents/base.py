@@ -76,48 +76,56 @@ class Agent(nn.Module, ABC):
         """The outputs for T steps, and the state after them. Acting is T = 1."""
 
     @abstractmethod
+    def values(self, outputs: Any) -> dict[str, Tensor]:
+        """Each critic's estimate [T, B], by name. Acting has no need of them."""
+
+    @abstractmethod
     def loss(self, rollout: Rollout) -> tuple[Tensor, Metrics]: ...
 
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
-    def draw_noise(self, steps: int, envs: int, generator: torch.Generator) -> Tensor:
-        """All the randomness that `forward` needs, as [steps, envs, n]. Zeros mean no exploration."""
+    def draw_noise(self, steps: int, envs: int, generator: torch.Generator, explore: bool = True) -> Tensor:
+        """All the randomness that `forward` needs, as [steps, envs, …]. Evaluation does not explore."""
         return torch.zeros(steps, envs, 0, device=self.device)
 
     def perceive(self, inputs: Inputs) -> Tensor:
         return self.perception(inputs.observation.flatten(0, 1)).unflatten(0, inputs.age.shape)
 
-    def with_extra_inputs(self, features: Tensor, inputs: Inputs) -> Tensor:
-        """Appends the previous action and reward, where the config asks for them."""
-        if not self.extra_inputs:
-            return features
+    def context(self, inputs: Inputs) -> list[Tensor]:
+        """The previous action and reward, where the config asks for them. An episode begins with zeros."""
         extras = []
         if self.config.previous_action:
-            actions = torch.arange(self.spaces.actions, device=features.device)
+            actions = torch.arange(self.spaces.actions, device=inputs.age.device)
             extras.append((inputs.previous_action.unsqueeze(-1) == actions).float())
         if self.config.previous_reward:
             extras.append(inputs.previous_reward.unsqueeze(-1))
-        return torch.cat([features, torch.cat(extras, -1) * (inputs.age > 0).unsqueeze(-1)], -1)
+        return [extra * (inputs.age > 0).unsqueeze(-1) for extra in extras]
 
     def critic_loss(
-        self, name: str, rollout: Rollout, reward: Tensor, discount: float, value: Tensor, next_value: Tensor
-    ) -> tuple[Tensor, Tensor, Metrics]:
-        """One critic's advantages, its weighted loss and its metrics."""
+        self,
+        name: str,
+        rollout: Rollout,
+        reward: Tensor,
+        discount: float,
+        value: Tensor,
+        next_value: Tensor,
+        metrics: Metrics,
+    ) -> tuple[Tensor, Tensor]:
+        """One critic's advantages and its weighted loss. Adds to `metrics`."""
         advantage = generalised_advantage(
             reward, value, next_value, discount * ~rollout.died, self.config.gae_lambda * ~rollout.ended
         )
-        loss = value_loss(value, advantage)
-        metrics = {f"loss/value_{name}": loss, f"explained_variance/{name}": explained_variance(value, advantage)}
-        return advantage, self.config.value_weight * loss, metrics
+        metrics[f"loss/value_{name}"] = loss = value_loss(value, advantage)
+        metrics[f"explained_variance/{name}"] = explained_variance(value, advantage)
+        return advantage, self.config.value_weight * loss
 
-    def actor_loss(self, logits: Tensor, action: Tensor, advantage: Tensor) -> tuple[Tensor, Metrics]:
-        """The policy gradient with its entropy bonus."""
+    def actor_loss(self, logits: Tensor, action: Tensor, advantage: Tensor, metrics: Metrics) -> Tensor:
+        """The policy gradient with its entropy bonus. Adds to `metrics`."""
         if self.advantage_normaliser:
             self.advantage_normaliser.observe(advantage)
             advantage = ADVANTAGE_SIZE * self.advantage_normaliser(advantage)
-        loss = policy_gradient_loss(log_probability(logits, action), advantage)
-        mean_entropy = entropy(logits).mean()
-        metrics = {"loss/policy": loss, "policy/entropy": mean_entropy}
-        return loss - self.config.entropy_weight * mean_entropy, metrics
+        metrics["loss/policy"] = loss = policy_gradient_loss(log_probability(logits, action), advantage)
+        metrics["policy/entropy"] = mean_entropy = entropy(logits).mean()
+        return loss - self.config.entropy_weight * mean_entropy

@@ -1,4 +1,4 @@
-"""FeUdal Networks: the Manager and the Worker, and what each learns from."""
+"""FeUdal Networks: a Worker under a stack of Managers, and what each level learns from."""
 
 from typing import NamedTuple
 
@@ -6,47 +6,26 @@ import torch
 from torch import Tensor, nn
 
 from fun.agents.base import Agent, Inputs, Metrics, Rollout
-from fun.agents.manager import Manager
+from fun.agents.manager import Manager, ManagerOutputs, ManagerState, Steer
+from fun.agents.worker import Worker, WorkerOutputs
 from fun.config import FeudalConfig
 from fun.envs.interface import Spaces
-from fun.nets.layers import orthogonal
-from fun.nets.lstm import DilatedLSTM, LSTMState
+from fun.nets.lstm import LSTMState
 from fun.objectives.actor_critic import policy_gradient_loss
-from fun.objectives.directions import unit
+from fun.objectives.directions import cosine
 from fun.objectives.feudal import intrinsic_reward, latent_ahead, transition_cosine
-from fun.objectives.windows import last, window_sum
+from fun.objectives.swaps import policy_shift, swap_envs, swap_loss
 
 
 class FeudalState(NamedTuple):
-    manager: LSTMState
     worker: LSTMState
-    latents: Tensor
-    goals: Tensor
+    managers: tuple[ManagerState, ...]
 
 
 class FeudalOutputs(NamedTuple):
     logits: Tensor
-    latent: Tensor
-    goal: Tensor
-    manager_value: Tensor
-    extrinsic_value: Tensor
-    intrinsic_value: Tensor
-
-
-class Worker(nn.Module):
-    def __init__(self, width, extra_inputs, actions, embedding):
-        super().__init__()
-        self.lstm = DilatedLSTM(width + extra_inputs, width)
-        self.phi = orthogonal(nn.Linear(width, embedding, bias=False), gain=(width / embedding) ** 0.5)
-        self.action_embedding = orthogonal(nn.Linear(width, actions * embedding), gain=0.1)
-        self.critic = orthogonal(nn.Linear(width, 1))
-        self.intrinsic_critic = orthogonal(nn.Linear(2 * width, 1))
-
-    def forward(self, seen, goal, age, state):
-        hidden, state = self.lstm(seen, age, state)
-        w = self.phi(goal).unsqueeze(-2)
-        u = self.action_embedding(hidden).unflatten(-1, (-1, w.shape[-1]))
-        return (u * w).sum(-1), self.critic(hidden).squeeze(-1), self.intrinsic_critic(torch.cat([hidden, goal], -1)).squeeze(-1), state
+    worker: WorkerOutputs
+    managers: tuple[ManagerOutputs, ...]  # the Worker's own Manager first
 
 
 class FeudalAgent(Agent):
@@ -54,37 +33,114 @@ class FeudalAgent(Agent):
 
     def __init__(self, config: FeudalConfig, spaces: Spaces) -> None:
         super().__init__(config, spaces)
-        self.manager = Manager(config.width, self.extra_inputs, config.dilation, config.horizon)
         self.worker = Worker(config.width, self.extra_inputs, spaces.actions, config.embedding)
+        self.stack = [Manager(config, level, self.extra_inputs) for level in range(len(config.horizons))]
+        self.managers = nn.ModuleList(self.stack)
+        self.names = ["worker", "manager", *(f"manager_{level + 1}" for level in range(1, len(self.stack)))]
 
     def initial_state(self, envs: int) -> FeudalState:
-        window = torch.zeros(self.config.horizon - 1, envs, self.config.width, device=self.device)
-        return FeudalState(self.manager.lstm.initial_state(envs), self.worker.lstm.initial_state(envs), window, window.clone())
+        managers = tuple(manager.initial_state(envs) for manager in self.stack)
+        return FeudalState(self.worker.lstm.initial_state(envs), managers)
 
-    def draw_noise(self, steps, envs, generator):
-        direction = unit(torch.randn(steps, envs, self.config.width, generator=generator, device=self.device))
-        return direction * (torch.rand(steps, envs, 1, generator=generator, device=self.device) < self.config.goal_epsilon)
+    def draw_noise(self, steps: int, envs: int, generator: torch.Generator, explore: bool = True) -> Tensor:
+        shape = (steps, envs, len(self.stack))
+        if not explore:
+            return torch.zeros(*shape, self.config.width, device=self.device)
+        normal = torch.randn(*shape, self.config.width, generator=generator, device=self.device)
+        explores = torch.rand(*shape, 1, generator=generator, device=self.device) < self.config.goal_epsilon
+        return self.stack[0].rule.noise(normal, explores)
 
-    def forward(self, inputs: Inputs, state: FeudalState):
-        c = self.config.horizon
-        percept = self.perceive(inputs)
-        latent = self.manager.latent(percept)
-        goal, manager_value, manager_state = self.manager(self.with_extra_inputs(latent, inputs), inputs.age, state.manager)
-        goal = torch.where(inputs.noise.any(-1, keepdim=True), inputs.noise, goal)
-        goals = torch.cat([state.goals, goal.detach()])
-        latents = torch.cat([state.latents, latent.detach()])
-        summed = window_sum(goals, inputs.age, c)
-        logits, ve, vi, worker_state = self.worker(self.with_extra_inputs(percept, inputs), unit(summed), inputs.age, state.worker)
-        return FeudalOutputs(logits, latent, goal, manager_value, ve, vi), FeudalState(manager_state, worker_state, last(latents, c - 1), last(goals, c - 1))
+    def forward(
+        self, inputs: Inputs, state: FeudalState, steer: Steer | None = None
+    ) -> tuple[FeudalOutputs, FeudalState]:
+        """`steer` replaces the goals that the Worker is given."""
+        percept, context = self.perceive(inputs), self.context(inputs)
+        managers: tuple[ManagerOutputs, ...] = ()
+        states: tuple[ManagerState, ...] = ()
+        for level, manager in reversed(list(enumerate(self.stack))):
+            from_above = [superior.order for superior in managers[:1]]
+            noise, steering = inputs.noise[:, :, level], None if level else steer
+            outputs, after = manager(percept, context + from_above, inputs.age, noise, state.managers[level], steering)
+            managers, states = (outputs, *managers), (after, *states)
+        worker, worker_state = self.worker(percept, context, inputs.age, state.worker)
+        logits = self.worker.logits(worker.action_embeddings, managers[0].order)
+        return FeudalOutputs(logits, worker, managers), FeudalState(worker_state, states)
+
+    def values(self, outputs: FeudalOutputs) -> dict[str, Tensor]:
+        critics = [self.worker.critics, *(manager.critics for manager in self.stack)]
+        hiddens = [outputs.worker.hidden, *(manager.hidden for manager in outputs.managers)]
+        orders = [*(manager.order for manager in outputs.managers), None]
+        return {
+            f"{name}_{kind}": value
+            for name, critic, hidden, order in zip(self.names, critics, hiddens, orders, strict=True)
+            for kind, value in critic(hidden, order).items()
+        }
 
     def loss(self, rollout: Rollout) -> tuple[Tensor, Metrics]:
-        config = self.config
+        terms, metrics = self.loss_terms(rollout)
+        return torch.stack(list(terms.values())).sum(), metrics
+
+    def loss_terms(self, rollout: Rollout) -> tuple[dict[str, Tensor], Metrics]:
+        """Each level's loss, by the level's name."""
+        config, metrics, terms = self.config, Metrics(), {}
         now, then = rollout.before_and_after(self(rollout.inputs, rollout.state)[0])
-        ri = intrinsic_reward(torch.cat([rollout.state.latents, now.latent]), torch.cat([rollout.state.goals, now.goal]), then.latent, rollout.inputs.age[:-1], config.horizon)
-        am, lm, mm = self.critic_loss("manager", rollout, rollout.reward, config.manager_discount, now.manager_value, then.manager_value)
-        ae, le, me = self.critic_loss("extrinsic", rollout, rollout.reward, config.discount, now.extrinsic_value, then.extrinsic_value)
-        ai, li, mi = self.critic_loss("intrinsic", rollout, config.alpha * ri, config.discount, now.intrinsic_value, then.intrinsic_value)
-        cos = transition_cosine(now.latent, latent_ahead(then.latent, rollout.ended, config.horizon), now.goal)
-        lt = policy_gradient_loss(cos, am)
-        la, ma = self.actor_loss(now.logits, rollout.action, ae + ai)
-        return lm + le + li + lt + la, mm | me | mi | ma | {"loss/transition": lt, "manager/cosine": cos.mean(), "worker/intrinsic_reward": ri.mean()}
+        values, next_values = self.values(now), self.values(then)
+        for level, name in enumerate(self.names):
+            discount = config.manager_discount if level else config.discount
+            rewards = {"extrinsic": rollout.reward * (1 if level else config.task_reward)}
+            if level < len(self.stack):
+                rewards["intrinsic"] = config.alpha * self._obedience_reward(level, rollout, now, then, metrics)
+            advantage, loss = torch.zeros_like(rollout.reward), rollout.reward.new_zeros(())
+            for kind, reward in rewards.items():
+                key = f"{name}_{kind}"
+                part, error = self.critic_loss(key, rollout, reward, discount, values[key], next_values[key], metrics)
+                advantage, loss = advantage + part, loss + error
+            if level:
+                terms[name] = loss + self._manager_loss(level - 1, rollout, now, then, advantage, metrics)
+            else:
+                terms[name] = loss + self._worker_loss(rollout, now, advantage, metrics)
+        return terms, metrics
+
+    def _obedience_reward(
+        self, index: int, rollout: Rollout, now: FeudalOutputs, then: FeudalOutputs, metrics: Metrics
+    ) -> Tensor:
+        """What Manager `index` pays the level below it."""
+        manager, state, outputs = self.stack[index], rollout.state.managers[index], now.managers[index]
+        origins = torch.cat([state.origins, manager.origin(outputs.latent)])
+        goals = torch.cat([state.goals, outputs.goal])
+        own, swapped = (
+            intrinsic_reward(origins, given, then.managers[index].latent, rollout.inputs.age[:-1], manager.horizon)
+            for given in (goals, swap_envs(goals))
+        )
+        name = self.names[index]
+        metrics |= {
+            f"{name}/intrinsic_reward": own.mean(),
+            f"{name}/intrinsic_reward_swapped": swapped.mean(),
+        }
+        return own - swapped if self.config.contrastive_reward and own.shape[1] > 1 else own
+
+    def _manager_loss(
+        self,
+        index: int,
+        rollout: Rollout,
+        now: FeudalOutputs,
+        then: FeudalOutputs,
+        advantage: Tensor,
+        metrics: Metrics,
+    ) -> Tensor:
+        manager, outputs, name = self.stack[index], now.managers[index], self.names[index + 1]
+        origin = manager.origin(outputs.latent)
+        ahead = latent_ahead(then.managers[index].latent, rollout.ended, manager.horizon)
+        loss = policy_gradient_loss(manager.rule.score(outputs.intent, outputs.goal, origin, ahead), advantage)
+        with torch.no_grad():
+            metrics[f"loss/{name}"] = loss
+            metrics[f"{name}/cosine"] = transition_cosine(origin, ahead, outputs.goal).mean()
+            metrics[f"{name}/goal_spread"] = 1 - cosine(outputs.intent, swap_envs(outputs.intent)).mean()
+        return loss
+
+    def _worker_loss(self, rollout: Rollout, now: FeudalOutputs, advantage: Tensor, metrics: Metrics) -> Tensor:
+        order = now.managers[0].order.detach()
+        swapped_logits = self.worker.logits(now.worker.action_embeddings, swap_envs(order))
+        metrics["worker/policy_shift"] = policy_shift(now.logits, swapped_logits)
+        metrics["loss/swap"] = swap = swap_loss(now.logits, swapped_logits, order)
+        return self.actor_loss(now.logits, rollout.action, advantage, metrics) + self.config.swap_weight * swap

@@ -1,7 +1,8 @@
-"""The baseline with no hierarchy: one LSTM on the same perception."""
+"""The baselines with no hierarchy: one LSTM, plain or dilated, on the same perception."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from fun.agents.base import Agent, Inputs, Metrics, Rollout
@@ -14,33 +15,45 @@ from fun.nets.lstm import DilatedLSTM, LSTMState
 MATCHING_WIDTH = 13 / 8
 
 
-class FlatOutputs(NamedTuple):
-    logits: Tensor
-    value: Tensor
-
-
-class FlatAgent(Agent):
+class OneLSTMAgent(Agent):
     config: FlatConfig
 
     def __init__(self, config: FlatConfig, spaces: Spaces) -> None:
         super().__init__(config, spaces)
         size = config.hidden or round(MATCHING_WIDTH * config.width)
         self.lstm = DilatedLSTM(config.width + self.extra_inputs, size, config.dilation, pool=config.dilation)
-        self.policy = orthogonal(nn.Linear(size, spaces.actions), gain=0.01)
-        self.critic = orthogonal(nn.Linear(size, 1))
 
-    def initial_state(self, envs: int) -> LSTMState:
+    def initial_state(self, envs: int) -> Any:
         return self.lstm.initial_state(envs)
 
+    def remember(self, inputs: Inputs, state: LSTMState) -> tuple[Tensor, LSTMState]:
+        pooled, state = self.lstm(torch.cat([self.perceive(inputs), *self.context(inputs)], -1), inputs.age, state)
+        return pooled / self.lstm.pool, state
+
+
+class FlatOutputs(NamedTuple):
+    logits: Tensor
+    hidden: Tensor
+
+
+class FlatAgent(OneLSTMAgent):
+    def __init__(self, config: FlatConfig, spaces: Spaces) -> None:
+        super().__init__(config, spaces)
+        self.policy = orthogonal(nn.Linear(self.lstm.size, spaces.actions), gain=0.01)
+        self.critic = orthogonal(nn.Linear(self.lstm.size, 1))
+
     def forward(self, inputs: Inputs, state: LSTMState) -> tuple[FlatOutputs, LSTMState]:
-        pooled, state = self.lstm(self.with_extra_inputs(self.perceive(inputs), inputs), inputs.age, state)
-        hidden = pooled / self.lstm.pool
-        return FlatOutputs(self.policy(hidden), self.critic(hidden).squeeze(-1)), state
+        hidden, state = self.remember(inputs, state)
+        return FlatOutputs(self.policy(hidden), hidden), state
+
+    def values(self, outputs: FlatOutputs) -> dict[str, Tensor]:
+        return {"extrinsic": self.critic(outputs.hidden).squeeze(-1)}
 
     def loss(self, rollout: Rollout) -> tuple[Tensor, Metrics]:
+        metrics = Metrics()
         now, then = rollout.before_and_after(self(rollout.inputs, rollout.state)[0])
-        advantage, critic_loss, critic_metrics = self.critic_loss(
-            "extrinsic", rollout, rollout.reward, self.config.discount, now.value, then.value
+        value, next_value = self.values(now)["extrinsic"], self.values(then)["extrinsic"]
+        advantage, critic_loss = self.critic_loss(
+            "extrinsic", rollout, rollout.reward, self.config.discount, value, next_value, metrics
         )
-        actor_loss, actor_metrics = self.actor_loss(now.logits, rollout.action, advantage)
-        return actor_loss + critic_loss, actor_metrics | critic_metrics
+        return self.actor_loss(now.logits, rollout.action, advantage, metrics) + critic_loss, metrics

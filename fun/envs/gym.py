@@ -1,6 +1,7 @@
 """Any Gymnasium env with discrete actions."""
 
 import zlib
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -35,7 +36,9 @@ def _with_our_observations(env: gym.Env) -> gym.Env:
                 return TransformObservation(env, lambda seen: _as_image(np.asarray(seen)), pixels)
             low, span = float(space.low.min()), float(space.high.max()) - float(space.low.min())
             return TransformObservation(
-                env, lambda seen: _as_image(np.rint((seen - low) * (255 / span)).clip(0, 255).astype(np.uint8)), pixels
+                env,
+                lambda seen: _as_image(np.rint((seen - low) * (255 / span)).clip(0, 255).astype(np.uint8)),
+                pixels,
             )
     if not space.is_np_flattenable:
         raise UserError(f"The env's observations must have a fixed size, but they are {space}.")
@@ -92,7 +95,7 @@ def make_gym_env(config: GymConfig) -> gym.Env:
 
 
 def gym_spaces(config: GymConfig) -> Spaces:
-    with make_gym_env(config) as env:
+    with closing(make_gym_env(config)) as env:
         assert isinstance(env.action_space, Discrete) and env.observation_space.shape
         return Spaces(env.observation_space.shape, int(env.action_space.n))
 

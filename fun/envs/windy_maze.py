@@ -26,9 +26,7 @@ class WindyMaze(gymnasium.Env):
         self.action_space = spaces.Discrete(actions)
         self.state = 0  # as `mdp` numbers them
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict]:
         super().reset(seed=seed)
         self.state = int(self.np_random.choice(len(self._problem.start), p=self._problem.start))
         return self._observe(), {}

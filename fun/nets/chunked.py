@@ -38,7 +38,7 @@ class _InChunks(torch.autograd.Function):
         return torch.cat(context.outputs)
 
     @staticmethod
-    def backward(context: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(context: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         def gradients(output: Tensor, slope: Tensor) -> Sequence[Tensor]:
             return torch.autograd.grad(output, context.parameters, slope)
 

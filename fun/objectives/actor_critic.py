@@ -5,9 +5,7 @@ from torch import Tensor
 
 
 @torch.no_grad()
-def generalised_advantage(
-    reward: Tensor, value: Tensor, next_value: Tensor, discount: Tensor, trace: Tensor
-) -> Tensor:
+def generalised_advantage(reward: Tensor, value: Tensor, next_value: Tensor, discount: Tensor, trace: Tensor) -> Tensor:
     """GAE: A_t = δ_t + discount_t · trace_t · A_{t+1}. All are [T, …].
 
     `discount` is 0 where the return ends. `trace` is λ, and 0 where step t + 1 belongs to another episode.

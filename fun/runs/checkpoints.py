@@ -75,3 +75,17 @@ def load_newest(run: Path) -> tuple[Checkpoint, list[Path]]:
             say(f"{problem} Falling back to {path.name}.")
         return checkpoint, newest_first[: len(damaged)]
     raise UserError(" ".join([f"{run} has no whole checkpoint.", *map(str, damaged)]))
+
+
+def load_named(run: Path, name: str) -> Checkpoint:
+    """`name` is last, best, a file in the run's checkpoints, or the step in such a file's name."""
+    if not run.is_dir():
+        raise UserError(f"There is no run folder {run}.")
+    if name.lower() == "last":
+        return load_newest(run)[0]
+    files = {path.stem.removeprefix("step_").lstrip("0"): path for path in (run / FOLDER).glob("*.pt")}
+    if path := files.get(Path(name).stem.lower().removeprefix("step_").lstrip("0")):
+        return load(path)
+    raise UserError(
+        f"{run} has no checkpoint {name}. It has: {', '.join(sorted(p.name for p in files.values())) or 'none'}."
+    )

@@ -56,9 +56,7 @@ class ConvergenceStudy:
         self.config = config
         self.problem = _make_problem(config)
         discounts = level_discounts(config.gamma, config.high_gamma, config.levels)
-        self.hierarchy = Hierarchy(
-            self.problem.mdp(config.gamma), discounts, config.reward_sum == "discounted"
-        )
+        self.hierarchy = Hierarchy(self.problem.mdp(config.gamma), discounts, config.reward_sum == "discounted")
         self.steps_per_decision = math.prod(1 / (1 - discount) for discount in discounts[:-1])
         states = len(self.problem.start)
         decisions = max(FEWEST_DECISIONS, DECISIONS_PER_ENTRY * states * len(self.problem.goal_names))
@@ -92,15 +90,11 @@ class ConvergenceStudy:
         if self.steps:
             tables["learned"] = self._check_hierarchy(optimal, report)
             self._check_flat(flat_q, report)
-            report.pictures["convergence"] = partial(
-                pictures.convergence, report.curves, self.config.tolerance
-            )
+            report.pictures["convergence"] = partial(pictures.convergence, report.curves, self.config.tolerance)
             if not all(claim.holds for claim in report.claims):
                 report.notes.append(ADVICE)
         if self.problem.grid is not None:
-            report.pictures["maze"] = partial(
-                pictures.maze, self.problem.grid, self.problem.states_per_cell, tables
-            )
+            report.pictures["maze"] = partial(pictures.maze, self.problem.grid, self.problem.states_per_cell, tables)
         return report
 
     def make_learner(self, levels: list[Level]) -> Learner:
@@ -190,9 +184,7 @@ class ConvergenceStudy:
         def runner_up(_: int, q: np.ndarray) -> np.ndarray:
             return np.eye(q.shape[-1])[np.where(best_actions(q, NEAR_TIE), q, np.inf).argmin(axis=-1)]
 
-        spread = relative_error(
-            self._exact_table(self.hierarchy.solve(runner_up)), self._exact_table(optimal)
-        )
+        spread = relative_error(self._exact_table(self.hierarchy.solve(runner_up)), self._exact_table(optimal))
         if spread > self.config.tolerance / 4:
             return f"below the top, actions that all but tie move its exact table by {spread:.4f}"
         return None
@@ -203,9 +195,7 @@ class ConvergenceStudy:
         errors = _train(learner, math.ceil(self.steps / self.steps_per_decision), "flat").errors(exact)
         report.curves["flat_q_error"] = errors
         report.figures["flat_q_error"] = error = float(errors.values[-1])
-        report.claims.append(
-            Claim("flat_q_error", "flat Q-learning's table is exact", error, self.config.tolerance)
-        )
+        report.claims.append(Claim("flat_q_error", "flat Q-learning's table is exact", error, self.config.tolerance))
 
 
 def _make_problem(config: TabularConfig) -> Problem:

@@ -21,9 +21,7 @@ def goal_distances(grid: Grid) -> np.ndarray:
     """[cell]: steps to the nearest goal; infinite where walls are in the way."""
     neighbours = grid.neighbours()
     cells, directions = neighbours.shape
-    moves = sparse.csr_array(
-        (np.ones(neighbours.size), (np.repeat(np.arange(cells), directions), neighbours.ravel()))
-    )
+    moves = sparse.csr_array((np.ones(neighbours.size), (np.repeat(np.arange(cells), directions), neighbours.ravel())))
     return dijkstra(moves, indices=np.flatnonzero(grid.goals), unweighted=True, min_only=True)
 
 

@@ -54,9 +54,7 @@ class Learner:
             float(restart),
         )
         shape = len(levels), goals + 1, states, max(widths)
-        self._tables = Tables(
-            np.zeros(shape), np.zeros(shape), np.full(shape, float(step_size)), np.ones(shape)
-        )
+        self._tables = Tables(np.zeros(shape), np.zeros(shape), np.full(shape, float(step_size)), np.ones(shape))
         # The part of the tables that each level uses
         rows = [slice(goals)] * (len(levels) - 1) + [slice(goals, None)]
         self._parts = [(level, rows[level], slice(None), slice(width)) for level, width in enumerate(widths)]

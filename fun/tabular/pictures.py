@@ -31,9 +31,7 @@ def maze(grid: Grid, states_per_cell: int, tables: dict[str, np.ndarray]) -> Fig
     }
     values = np.array([q.max(axis=1) for q in by_cell.values()])
     # Light enough for black arrows
-    palette = LinearSegmentedColormap.from_list("value", ["ivory", "gold", "seagreen"]).with_extremes(
-        bad="0.25"
-    )
+    palette = LinearSegmentedColormap.from_list("value", ["ivory", "gold", "seagreen"]).with_extremes(bad="0.25")
     for index, (name, q) in enumerate(by_cell.items()):
         axes = figure.add_subplot(1, len(tables), index + 1, xticks=[], yticks=[])
         image = np.full(grid.shape, np.nan)
@@ -55,9 +53,7 @@ def _draw_goals(axes: Axes, grid: Grid, q: np.ndarray) -> None:
     cell, goal = np.nonzero(best & ~best.all(axis=1, keepdims=True))
     (rows, columns), (down, right) = grid.cells[cell].T, OFFSETS[goal].T
     if len(cell):
-        axes.quiver(
-            columns, rows, right, down, angles="xy", scale_units="xy", scale=2.5, units="xy", width=0.05
-        )
+        axes.quiver(columns, rows, right, down, angles="xy", scale_units="xy", scale=2.5, units="xy", width=0.05)
 
 
 def convergence(curves: dict[str, Curve], tolerance: float) -> Figure:
@@ -80,9 +76,7 @@ def stability(measured: Stability) -> Figure:
     figure, axes = _log_plot({}, "distance of the low-level policy", "distance one level up (dotted: bound)")
     for name, distances in measured.distances.items():
         (line,) = axes.plot(*_positive(measured.policy, distances), "o-", label=f"${name}^h$")
-        axes.plot(
-            *_positive(measured.policy, measured.slopes[name] * measured.policy), ":", c=line.get_color()
-        )
+        axes.plot(*_positive(measured.policy, measured.slopes[name] * measured.policy), ":", c=line.get_color())
     axes.legend()
     return figure
 

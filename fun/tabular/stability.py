@@ -21,9 +21,7 @@ class Stability:
 
     def share_of_bound(self) -> float:
         tiny = 1e-6  # lets rounding pass where a bound is 0
-        return max(
-            float((d / (self.slopes[k] * self.policy + tiny)).max()) for k, d in self.distances.items()
-        )
+        return max(float((d / (self.slopes[k] * self.policy + tiny)).max()) for k, d in self.distances.items())
 
 
 def measure_stability(hierarchy: Hierarchy, limit: np.ndarray) -> Stability:

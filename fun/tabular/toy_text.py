@@ -47,9 +47,7 @@ def toy_text_problem(env_id: str) -> Problem:
 
 def _registered_id(typed: str) -> str:
     """Any case will do, and the version may be left out."""
-    specs = [
-        spec for spec in gymnasium.registry.values() if not spec.namespace and spec.name.startswith(FAMILIES)
-    ]
+    specs = [spec for spec in gymnasium.registry.values() if not spec.namespace and spec.name.startswith(FAMILIES)]
     for spec in specs:
         if typed.lower() in (spec.id.lower(), spec.name.lower()):
             return spec.id

@@ -36,7 +36,13 @@ class Collector:
         env_threads = max(1, threads - (len(groups) > 1))
         with blaming_the_env():
             self.players = [
-                Player(agent, make_envs(config.env, len(group), env_threads), len(group), config.env.clip_rewards, graphs)
+                Player(
+                    agent,
+                    make_envs(config.env, len(group), env_threads),
+                    len(group),
+                    config.env.clip_rewards,
+                    graphs,
+                )
                 for group in groups
             ]
         self.generator = torch.Generator(self.device)
@@ -90,7 +96,11 @@ class Collector:
                     games += [(t, game._replace(env=game.env + columns.start)) for game in finished]
                     if ending:
                         endings.append((t - 1, ending._replace(envs=ending.envs + columns.start)))
-                age[t, columns], action[t, columns], reward[t, columns] = player.age, player.action, player.reward
+                age[t, columns], action[t, columns], reward[t, columns] = (
+                    player.age,
+                    player.action,
+                    player.reward,
+                )
                 inputs = player.inputs(step_noise)
                 stored = self.observations[t : t + 1, columns].copy_(inputs.observation)
                 if t < length:

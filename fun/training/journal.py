@@ -42,7 +42,9 @@ def make_checkpoint(
 
 
 class Journal:
-    def __init__(self, folder: Path, config: TrainConfig, setup: dict[str, Any], start: Checkpoint, started: float) -> None:
+    def __init__(
+        self, folder: Path, config: TrainConfig, setup: dict[str, Any], start: Checkpoint, started: float
+    ) -> None:
         """`start` is the checkpoint from which the run goes on, and `started` when this process began."""
         self.config, self.setup, self.tally = config, setup, Tally(**start["tally"])
         self._record = Record(folder, config.model_dump(), self.tally.steps, start["episodes_bytes"])

@@ -22,12 +22,18 @@ class Learner:
         self.parameters = dict(agent.named_parameters())
         self.weights = torch.cat([parameter.detach().flatten() for parameter in self.parameters.values()])
         self.gradient = torch.zeros_like(self.weights)
-        self._weights_by_name, self._gradient_by_name = self.by_name(self.weights), self.by_name(self.gradient)
+        self._weights_by_name, self._gradient_by_name = (
+            self.by_name(self.weights),
+            self.by_name(self.gradient),
+        )
         self.optimizer = OPTIMIZERS[config.optimizer](self.weights)
         self.lr = self.weights.new_zeros(())
         self.updates = self.weights.new_zeros(())
         self.returns = RunningMoments().to(agent.device)
-        self.normalisers = [self.returns, *(part for part in agent.modules() if isinstance(part, RunningMoments))]
+        self.normalisers = [
+            self.returns,
+            *(part for part in agent.modules() if isinstance(part, RunningMoments)),
+        ]
         set_precision(agent, dtype)
         # Two graphs, so that the exchange between ranks stays outside them.
         self._compute_gradient = graphed_if(graphs, self.compute_gradient)

@@ -28,7 +28,9 @@ def bytes_per_step(config: TrainConfig, spaces: Spaces, dtype: torch.dtype) -> i
     return convolved + 4 * config.agent.floats_per_step()
 
 
-def check_fits(config: TrainConfig, spaces: Spaces, dtype: torch.dtype, device: torch.device, envs: int, sharers: int) -> None:
+def check_fits(
+    config: TrainConfig, spaces: Spaces, dtype: torch.dtype, device: torch.device, envs: int, sharers: int
+) -> None:
     """`envs` is this rank's count, and `sharers` the number of ranks on this host."""
     update = (config.rollout + 1) * envs * bytes_per_step(config, spaces, dtype)
     games = envs * config.env.bytes_per_env()

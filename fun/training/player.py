@@ -1,6 +1,6 @@
 """An agent playing one batch of envs, step by step."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -48,6 +48,7 @@ class Player:
     def __init__(self, agent: Agent, envs: Envs, count: int, clip_rewards: bool, graphs: bool = False) -> None:
         self.agent, self.envs, self.count, self.device = agent, envs, count, agent.device
         self.largest_reward = 1 if clip_rewards else np.inf
+        self.forward: Callable[[Inputs, Any], tuple[Any, Any]] = agent  # an experiment may put in its own
         self._choose = graphed_if(graphs, self.choose)
 
     def reset(self, seeds: np.ndarray) -> None:
@@ -66,7 +67,7 @@ class Player:
 
     @torch.inference_mode()
     def choose(self, inputs: Inputs, state: Any, gumbel: Tensor) -> tuple[Tensor, Any, Any]:
-        outputs, state = self.agent(inputs, state)
+        outputs, state = self.forward(inputs, state)
         return (outputs.logits + gumbel).argmax(-1)[0], outputs, state
 
     def act(self, inputs: Inputs, gumbel: Tensor) -> Any:

@@ -1,7 +1,6 @@
 """Which settings a run goes on with."""
 
 from collections.abc import Iterable
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +14,10 @@ PER_COMMAND = ("run_dir", "device", "precision", "cuda_graphs", "threads")
 GROUPS = {"agent": "agent.name", "env": "env.name", "experiment": "preset"}
 
 
-def _look_up(settings: dict[str, Any], key: str) -> Any:
-    return reduce(lambda part, name: part.get(name) if isinstance(part, dict) else None, key.split("."), settings)
+def _look_up(settings: Any, key: str) -> Any:
+    for name in key.split("."):
+        settings = settings.get(name) if isinstance(settings, dict) else None
+    return settings
 
 
 def resumed_config(folder: Path, stored: dict[str, Any], asked: TrainConfig, given: Iterable[str]) -> TrainConfig:

@@ -36,7 +36,9 @@ def train(
         trainer = Trainer(config, ranks, cores=cpu_count() // parallel_jobs)
         held.callback(trainer.collector.close)
         if stored and stored["summary"]["spaces"] != trainer.setup["spaces"]:
-            raise UserError(f"The env now has {trainer.setup['spaces']}, but the run had {stored['summary']['spaces']}.")
+            raise UserError(
+                f"The env now has {trainer.setup['spaces']}, but the run had {stored['summary']['spaces']}."
+            )
         if not stored:
             # Only now, so that a mistake in the settings leaves no folder behind.
             config = trainer.config = ranks.from_leader(lambda: _claim_folder(config, held))

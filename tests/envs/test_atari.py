@@ -8,7 +8,11 @@ from tests.support import config_of
 
 def play(steps, *overrides, count=2, threads=1):
     config = config_of(*overrides).env
-    envs, random, actions = make_envs(config, count, threads), np.random.default_rng(0), env_spaces(config).actions
+    envs, random, actions = (
+        make_envs(config, count, threads),
+        np.random.default_rng(0),
+        env_spaces(config).actions,
+    )
     envs.reset(env_seeds([0], range(count)))
     return [envs.step(random.integers(actions, size=count)) for _ in range(steps)]
 

@@ -50,7 +50,13 @@ def mean_score(task, player, count=400):
 
 @pytest.mark.parametrize(
     ("player", "parameters", "tolerance"),
-    [(compass, {}, 0), (t_maze, {}, 0.08), (t_maze, {"min_length": 2}, 0.08), (non_match, {}, 0), (water_maze, {}, 0)],
+    [
+        (compass, {}, 0),
+        (t_maze, {}, 0.08),
+        (t_maze, {"min_length": 2}, 0.08),
+        (non_match, {}, 0),
+        (water_maze, {}, 0),
+    ],
 )
 def test_the_best_score_is_reached(player, parameters, tolerance):
     task = TASKS[player.__name__](400, **parameters)

@@ -22,9 +22,7 @@ def test_the_observation_is_the_cell_and_the_wind():
 def test_the_optimal_return_in_a_corridor(tmp_path):
     (tmp_path / "map.txt").write_text("SG")
     # Step t pays if the wind has blown east at one of the t steps before it.
-    assert WindyMaze(tmp_path / "map.txt").optimal_return(10) == pytest.approx(
-        sum(1 - 0.75**t for t in range(10))
-    )
+    assert WindyMaze(tmp_path / "map.txt").optimal_return(10) == pytest.approx(sum(1 - 0.75**t for t in range(10)))
 
 
 def test_the_optimal_policy_earns_the_optimal_return():

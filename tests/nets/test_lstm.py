@@ -27,7 +27,11 @@ def papers_dilated_lstm(lstm, inputs, age):
 @given(seed=st.integers(0, 10**6), dilation=st.integers(1, 5), pool=st.integers(1, 7), cut=st.integers(1, 23))
 def test_any_cut_gives_the_papers_outputs(seed, dilation, pool, cut):
     torch.manual_seed(seed)
-    lstm, inputs, (age, _) = DilatedLSTM(3, 4, dilation, pool), torch.randn(23, 2, 3), random_ages(22, 2, 0.08)
+    lstm, inputs, (age, _) = (
+        DilatedLSTM(3, 4, dilation, pool),
+        torch.randn(23, 2, 3),
+        random_ages(22, 2, 0.08),
+    )
     torch.nn.init.normal_(lstm.from_input.bias)
     state, pieces = lstm.initial_state(2), []
     for piece, ages in zip(inputs.split(cut), age.split(cut), strict=True):

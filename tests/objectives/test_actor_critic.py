@@ -22,7 +22,9 @@ def test_gae_is_the_weighted_mean_of_n_step_returns(seed, steps, lam):
             returns.append(earned + (0 if died[u] else gamma ** (u - t + 1) * next_value[u]))
             if ended[u] or died[u]:
                 break
-        mixed = sum((1 - lam) * lam**n * r for n, r in enumerate(returns[:-1])) + lam ** (len(returns) - 1) * returns[-1]
+        mixed = (
+            sum((1 - lam) * lam**n * r for n, r in enumerate(returns[:-1])) + lam ** (len(returns) - 1) * returns[-1]
+        )
         torch.testing.assert_close(fast[t], mixed - value[t])
 
 

@@ -101,9 +101,7 @@ def test_the_compiled_loop_samples_the_closed_forms(problem, levels, discounted_
         stack.append(Level(frozen(policies), BEST_ACTION, mdp.discount))
         mdp = lift(mdp, policies, discount, discounted_sum)
     stack.append(Level(frozen(uniform(mdp.reward[None])), BEST_ACTION, mdp.discount))
-    learner = Learner(
-        problem, stack, rng, step_size=1, step_decay=1, restart=1, discounted_sum=discounted_sum
-    )
+    learner = Learner(problem, stack, rng, step_size=1, step_decay=1, restart=1, discounted_sum=discounted_sum)
     learner.learn_until(6_000_000)
     exact = mdp.optimal_q()
     np.testing.assert_allclose(learner.top_table(), exact, atol=0.03 * exact.max())
@@ -150,10 +148,7 @@ def test_a_high_level_that_is_never_formed_gives_the_same_answers(problem, gamma
 @given(problems, discounts, seeds)
 def test_the_high_level_moves_within_its_bounds(problem, gamma, seed):
     stack = Hierarchy(problem.mdp(gamma), (gamma, 0.8))
-    assert (
-        measure_stability(stack, random_policies(stack.shallow, np.random.default_rng(seed))).share_of_bound()
-        <= 1
-    )
+    assert measure_stability(stack, random_policies(stack.shallow, np.random.default_rng(seed))).share_of_bound() <= 1
 
 
 def test_a_distance_that_does_not_shrink_breaks_the_bound():

@@ -23,9 +23,7 @@ from fun.tabular.toy_text import toy_text_problem
 )
 def test_the_windy_maze(cell, wind, action, reached, rewards):
     mdp, state = windy_maze(parse_map("..\nG#")).mdp(0.9), 4 * cell + COMPASS.index(wind)
-    assert mdp.transitions[action].toarray()[state].tolist() == [
-        0.25 * (s // 4 == reached) for s in range(12)
-    ]
+    assert mdp.transitions[action].toarray()[state].tolist() == [0.25 * (s // 4 == reached) for s in range(12)]
     assert [*mdp.goal_rewards[:, state, action], mdp.reward[state, action]] == rewards
 
 

@@ -48,7 +48,9 @@ def test_a_lost_life_ends_the_return_and_nothing_else():
     assert torch.equal(rollout.inputs.age[:, 0], torch.arange(71))
 
 
-@pytest.mark.parametrize("settings", [TINY, [*TINY, "agent=lstm"], [*ATARI, "precision=float32", "env.max_frames=60"]])
+@pytest.mark.parametrize(
+    "settings", [TINY, [*TINY, "agent=option_critic"], [*ATARI, "precision=float32", "env.max_frames=60"]]
+)
 def test_a_replay_gives_the_acted_logits_and_the_bootstrap_leaves_the_state_alone(settings):
     trainer = trainer_of(*settings, "env.groups=2", "agent.previous_action=true", "agent.previous_reward=true")
     acted = [[], []]

@@ -82,7 +82,9 @@ def test_a_disk_that_fills_during_a_save(tmp_path):
         "steps=96",
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
     )
-    assert result.returncode == 1 and f"Cannot write to {tmp_path}" in result.stderr and "Traceback" not in result.stderr
+    assert (
+        result.returncode == 1 and f"Cannot write to {tmp_path}" in result.stderr and "Traceback" not in result.stderr
+    )
     assert {path: path.read_bytes() for path in (tmp_path / "checkpoints").iterdir()} == saved
     assert run(tmp_path, "steps=96")["episodes"] == len(episodes(tmp_path))
 

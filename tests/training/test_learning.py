@@ -5,13 +5,16 @@ from fun.hydra_config import load_config
 from tests.support import TINY, assert_identical, episodes, games, newest, run, summary
 
 
-@pytest.mark.parametrize("agent", ["fun", "lstm"])
+@pytest.mark.parametrize("agent", ["fun", "lstm", "dlstm", "option_critic"])
 def test_the_agent_learns_a_small_task(agent, tmp_path):
     # Ignoring the cue scores 0.25.
     assert run(tmp_path, "env=compass", "env.radius=4", f"agent={agent}", "steps=5e4")["return_mean"] > 0.9
 
 
-@pytest.mark.parametrize("settings", [TINY, ["env.num_envs=4", "env.max_frames=100", "agent.width=16", "agent.normalise_observations=false"]])
+@pytest.mark.parametrize(
+    "settings",
+    [TINY, ["env.num_envs=4", "env.max_frames=100", "agent.width=16", "agent.normalise_observations=false"]],
+)
 def test_a_seed_gives_the_same_numbers_on_any_number_of_threads(settings, tmp_path):
     for name, seed, threads in [("first", 1, 1), ("again", 1, 2), ("other", 2, 1)]:
         run(tmp_path / name, *settings, "steps=240", f"seed={seed}", f"threads={threads}")
@@ -30,8 +33,9 @@ def test_the_run_folder_tells_the_whole_run(tmp_path):
     assert {"fun", "commit", "torch"} <= set(result["versions"]) and result["protocol"]["radius"] == 3
     assert newest(tmp_path)["format"] == 1 and "radius: 3" in (tmp_path / "config.yaml").read_text()
     events = EventAccumulator(str(tmp_path)).Reload()
-    tags = ["score/return", "loss/policy", "loss/transition", "policy/entropy", "gradient_norm/total"]
-    tags += [f"explained_variance/{critic}" for critic in ("manager", "extrinsic", "intrinsic")]
+    tags = ["score/return", "loss/policy", "loss/manager", "policy/entropy", "gradient_norm/total"]
+    tags += [f"explained_variance/{critic}" for critic in ("manager_extrinsic", "worker_extrinsic", "worker_intrinsic")]
+    tags += ["worker/intrinsic_reward_swapped", "worker/policy_shift", "manager/goal_spread"]
     for tag in [*tags, "worker/intrinsic_reward", "manager/cosine", "train/steps_per_second"]:
         assert [point.step for point in events.Scalars(tag)] == [1200, 2400]
     assert b"radius: 3" in events.Tensors("config")[0].tensor_proto.string_val[0]

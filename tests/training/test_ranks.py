@@ -7,7 +7,18 @@ import torch
 from fun.errors import UserError
 from fun.training.ranks import Ranks
 from fun.trees import join_envs
-from tests.support import ENDLESS, TINY, assert_identical, episodes, games, run, started, summary, trainer_of, wait_until
+from tests.support import (
+    ENDLESS,
+    TINY,
+    assert_identical,
+    episodes,
+    games,
+    run,
+    started,
+    summary,
+    trainer_of,
+    wait_until,
+)
 
 
 def free_port():
@@ -26,7 +37,12 @@ def torchrun(*arguments):
 @contextmanager
 def two_hosts(*arguments):
     """Two ranks with no torchrun above them to pass signals on, as on separate hosts."""
-    shared = {"WORLD_SIZE": "2", "LOCAL_RANK": "0", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port())}
+    shared = {
+        "WORLD_SIZE": "2",
+        "LOCAL_RANK": "0",
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": str(free_port()),
+    }
     with ExitStack() as stack:
         yield [stack.enter_context(started("train", *arguments, environ=shared | {"RANK": rank})) for rank in "01"]
 

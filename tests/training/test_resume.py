@@ -33,7 +33,14 @@ def test_a_resumed_run_equals_one_never_stopped(settings, tmp_path):
 
 
 def test_atari_goes_on_with_new_games(tmp_path, capsys):
-    run(tmp_path, "env.game=Pong", "env.num_envs=1", "agent.width=8", "agent.normalise_observations=false", "steps=20")
+    run(
+        tmp_path,
+        "env.game=Pong",
+        "env.num_envs=1",
+        "agent.width=8",
+        "agent.normalise_observations=false",
+        "steps=20",
+    )
     assert run(tmp_path, "env.game=ALE/Pong-v5", "steps=40")["steps"] == 40
     assert "from step 20, with new games" in capsys.readouterr().err
 
@@ -113,7 +120,9 @@ def test_a_newer_format_is_refused_not_skipped(tmp_path):
         run(tmp_path, "steps=48")
 
 
-@pytest.mark.parametrize("stored", sorted(Path(__file__).parents[1].glob("fixtures/format_*")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "stored", sorted(Path(__file__).parents[1].glob("fixtures/format_*")), ids=lambda path: path.name
+)
 def test_every_stored_format_opens_and_goes_on(stored, tmp_path, capsys):
     """Never remake these folders: they stand for the runs that users have."""
     folder = shutil.copytree(stored, tmp_path / "moved")

@@ -4,3 +4,6 @@ agent:
   discount: 0.95
   manager_discount: 0.99
   alpha: 0.5
+  contrastive_reward: false
+  swap_weight: 0
+  normalise_goal_sum: false

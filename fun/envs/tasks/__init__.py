@@ -5,4 +5,9 @@ from fun.envs.tasks.compass import Compass
 from fun.envs.tasks.corridors import NonMatch, TMaze
 from fun.envs.tasks.water_maze import WaterMaze
 
-TASKS: dict[str, type[Task]] = {"compass": Compass, "t_maze": TMaze, "non_match": NonMatch, "water_maze": WaterMaze}
+TASKS: dict[str, type[Task]] = {
+    "compass": Compass,
+    "t_maze": TMaze,
+    "non_match": NonMatch,
+    "water_maze": WaterMaze,
+}

@@ -1,0 +1,6 @@
+# @package _global_
+# c = 1: no temporal abstraction.
+preset: horizon_1
+agent:
+  horizons: [1]
+  dilations: [10]

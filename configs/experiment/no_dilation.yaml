@@ -1,0 +1,5 @@
+# @package _global_
+# A plain LSTM in the Manager.
+preset: no_dilation
+agent:
+  dilations: [1]

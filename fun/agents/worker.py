@@ -1,0 +1,36 @@
+"""The Worker: turns an order into actions."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from fun.agents.critics import Critics
+from fun.nets.layers import orthogonal
+from fun.nets.lstm import DilatedLSTM, LSTMState
+
+
+class WorkerOutputs(NamedTuple):
+    hidden: Tensor
+    action_embeddings: Tensor  # U_t, [T, B, actions, k]
+
+
+class Worker(nn.Module):
+    def __init__(self, width: int, extra_inputs: int, actions: int, embedding: int) -> None:
+        super().__init__()
+        self.lstm = DilatedLSTM(width + extra_inputs, width)
+        self.embed_actions = orthogonal(nn.Linear(width, actions * embedding), gain=0.1)
+        # φ has no bias, so no goal means no preference. The gain keeps a goal's length.
+        self.embed_goal = orthogonal(nn.Linear(width, embedding, bias=False), gain=(width / embedding) ** 0.5)
+        self.critics = Critics(width, has_superior=True)
+
+    def forward(
+        self, percept: Tensor, context: list[Tensor], age: Tensor, state: LSTMState
+    ) -> tuple[WorkerOutputs, LSTMState]:
+        hidden, state = self.lstm(torch.cat([percept, *context], -1), age, state)
+        embeddings = self.embed_actions(hidden).unflatten(-1, (-1, self.embed_goal.out_features))
+        return WorkerOutputs(hidden, embeddings), state
+
+    def logits(self, action_embeddings: Tensor, order: Tensor) -> Tensor:
+        """U_t w_t, with w_t = φ(order)."""
+        return (action_embeddings * self.embed_goal(order).unsqueeze(-2)).sum(-1)
