@@ -8,6 +8,7 @@ defaults:
   - optional experiment/by_env: ${experiment}_${env}
 
 run_dir: null             # a folder that holds a run goes on with it; null makes a new one under runs/
+init_from: null           # a run, or one of its checkpoints, whose weights a new run starts from
 steps: 1e7                # agent steps over all envs and ranks, rounded up to a whole update
 seed: 0
 preset: null              # the name that experiment= leaves here
@@ -27,3 +28,6 @@ threads: null             # cores to use; null is this job's share of those that
 log_every: 10000          # steps between points in TensorBoard
 checkpoint_seconds: 300   # time between checkpoints
 keep_checkpoints: 3       # the newest ones, beside best.pt
+eval_every: null          # steps between evaluations, which go to TensorBoard; null for none
+eval_episodes: 10         # games in each of them
+clip_every: null          # steps between short clips in TensorBoard; null for none

@@ -178,6 +178,7 @@ class TrainConfig(Settings):
     agent: Annotated[FeudalConfig | FlatConfig | OptionCriticConfig, Field(discriminator="name")]
     preset: str | None
     run_dir: Folder | None
+    init_from: Folder | None
     steps: Annotated[int, Field(ge=1, le=10**13)]
     seed: Seed
 
@@ -196,6 +197,9 @@ class TrainConfig(Settings):
     log_every: Count
     checkpoint_seconds: NonNegative
     keep_checkpoints: Annotated[int, Field(ge=2)]
+    eval_every: Count | None
+    eval_episodes: Size
+    clip_every: Count | None
 
     @property
     def batch_steps(self) -> int:

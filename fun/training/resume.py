@@ -8,7 +8,7 @@ from fun.config import TrainConfig
 from fun.errors import UserError
 
 # These say where, how long and on what a run goes, not what it computes.
-ADJUSTABLE = ("steps", "log_every", "checkpoint_seconds", "keep_checkpoints")
+ADJUSTABLE = ("steps", "log_every", "checkpoint_seconds", "keep_checkpoints", "eval_every", "eval_episodes", "clip_every")
 # These suit one machine, so they hold only for the command that gives them.
 PER_COMMAND = ("run_dir", "device", "precision", "cuda_graphs", "threads")
 GROUPS = {"agent": "agent.name", "env": "env.name", "experiment": "preset"}
