@@ -16,6 +16,9 @@ COMMANDS = {
         "fun.analysis.config:EvalConfig",
         "fun.analysis.evaluate:run",
     ),
+    "report": Command(
+        "compare many runs, as curves and a table", "fun.analysis.config:ReportConfig", "fun.analysis.report:run"
+    ),
     "tabular": Command(
         "check the theory of feudal hierarchies against exact answers",
         "fun.tabular.config:TabularConfig",

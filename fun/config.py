@@ -205,3 +205,11 @@ class TrainConfig(Settings):
     def batch_steps(self) -> int:
         """The steps in one update, over all envs and ranks."""
         return self.rollout * self.env.num_envs
+
+
+def flattened(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings by the dotted keys that users type."""
+    flat = {}
+    for name, value in settings.items():
+        flat |= flattened(value, f"{prefix}{name}.") if isinstance(value, dict) else {f"{prefix}{name}": value}
+    return flat
