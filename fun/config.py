@@ -117,6 +117,7 @@ class WaterMazeConfig(EnvConfig):
 class AgentConfig(Settings):
     name: str
     width: Width
+    forget_bias: float
     previous_action: bool
     previous_reward: bool
     normalise_observations: bool

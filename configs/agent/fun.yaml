@@ -10,7 +10,7 @@ manager_discount: 0.99
 alpha: 0.05                   # the weight of the intrinsic reward
 task_reward: true             # whether the Worker also earns the env's reward
 contrastive_reward: true      # take off the intrinsic reward that another env's goals would have paid
-swap_weight: 0.3              # of the loss that makes the Worker act on another env's goals as it does there
+swap_weight: 1.0              # of the loss that makes the Worker act on another env's goals as it does there
 goal_epsilon: 0.01            # the chance that a goal is replaced by a random direction
 goal_rule: transition         # how a Manager learns: transition, gaussian or worker
 absolute_goals: false         # a goal is a place in the latent space, not a direction

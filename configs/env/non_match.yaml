@@ -1,5 +1,5 @@
 defaults:
-  - /shared/small
+  - /shared/memory
   - _self_
 
 name: non_match

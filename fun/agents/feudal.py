@@ -33,7 +33,7 @@ class FeudalAgent(Agent):
 
     def __init__(self, config: FeudalConfig, spaces: Spaces) -> None:
         super().__init__(config, spaces)
-        self.worker = Worker(config.width, self.extra_inputs, spaces.actions, config.embedding)
+        self.worker = Worker(config, self.extra_inputs, spaces.actions)
         self.stack = [Manager(config, level, self.extra_inputs) for level in range(len(config.horizons))]
         self.managers = nn.ModuleList(self.stack)
         self.names = ["worker", "manager", *(f"manager_{level + 1}" for level in range(1, len(self.stack)))]
@@ -134,7 +134,8 @@ class FeudalAgent(Agent):
         loss = policy_gradient_loss(manager.rule.score(outputs.intent, outputs.goal, origin, ahead), advantage)
         with torch.no_grad():
             metrics[f"loss/{name}"] = loss
-            metrics[f"{name}/cosine"] = transition_cosine(origin, ahead, outputs.goal).mean()
+            manager.cosine.observe(achieved := transition_cosine(origin, ahead, outputs.goal))
+            metrics[f"{name}/cosine"] = achieved.mean()
             metrics[f"{name}/goal_spread"] = 1 - cosine(outputs.intent, swap_envs(outputs.intent)).mean()
         return loss
 
@@ -143,4 +144,6 @@ class FeudalAgent(Agent):
         swapped_logits = self.worker.logits(now.worker.action_embeddings, swap_envs(order))
         metrics["worker/policy_shift"] = policy_shift(now.logits, swapped_logits)
         metrics["loss/swap"] = swap = swap_loss(now.logits, swapped_logits, order)
-        return self.actor_loss(now.logits, rollout.action, advantage, metrics) + self.config.swap_weight * swap
+        # Goals that say nothing about what follows cannot stand in for the Worker's own eyes.
+        weight = self.config.swap_weight * self.stack[0].cosine.mean.clamp_min(0)
+        return self.actor_loss(now.logits, rollout.action, advantage, metrics) + weight * swap

@@ -21,7 +21,9 @@ class OneLSTMAgent(Agent):
     def __init__(self, config: FlatConfig, spaces: Spaces) -> None:
         super().__init__(config, spaces)
         size = config.hidden or round(MATCHING_WIDTH * config.width)
-        self.lstm = DilatedLSTM(config.width + self.extra_inputs, size, config.dilation, pool=config.dilation)
+        self.lstm = DilatedLSTM(
+            config.width + self.extra_inputs, size, config.dilation, config.dilation, config.forget_bias
+        )
 
     def initial_state(self, envs: int) -> Any:
         return self.lstm.initial_state(envs)

@@ -11,8 +11,11 @@ from fun.agents.goal_rules import GOAL_RULES
 from fun.config import FeudalConfig
 from fun.nets.layers import RELU_GAIN, orthogonal
 from fun.nets.lstm import DilatedLSTM, LSTMState
+from fun.nets.moments import RunningMoments
 from fun.objectives.directions import unit
 from fun.objectives.windows import last, window_sum
+
+COSINE_MEMORY = 100  # updates
 
 # Replaces the goals [T, B, d] that a Manager hands down.
 Steer = Callable[[Tensor], Tensor]
@@ -40,8 +43,10 @@ class Manager(nn.Module):
         width, has_superior = config.width, level < len(config.horizons) - 1
         dilation = (config.dilations or config.horizons)[level]
         self.space = orthogonal(nn.Linear(width, width), RELU_GAIN)
-        self.lstm = DilatedLSTM(width + extra_inputs + width * has_superior, width, dilation, pool=self.horizon)
+        inputs = width + extra_inputs + width * has_superior
+        self.lstm = DilatedLSTM(inputs, width, dilation, pool=self.horizon, forget_bias=config.forget_bias)
         self.critics = Critics(width, has_superior)
+        self.cosine = RunningMoments(memory=COSINE_MEMORY)  # how well its goals have been coming true
 
     def initial_state(self, envs: int) -> ManagerState:
         origins, goals = torch.zeros(2, self.horizon - 1, envs, self.config.width, device=self.space.weight.device)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from fun.agents.critics import Critics
+from fun.config import FeudalConfig
 from fun.nets.layers import orthogonal
 from fun.nets.lstm import DilatedLSTM, LSTMState
 
@@ -16,9 +17,10 @@ class WorkerOutputs(NamedTuple):
 
 
 class Worker(nn.Module):
-    def __init__(self, width: int, extra_inputs: int, actions: int, embedding: int) -> None:
+    def __init__(self, config: FeudalConfig, extra_inputs: int, actions: int) -> None:
         super().__init__()
-        self.lstm = DilatedLSTM(width + extra_inputs, width)
+        width, embedding = config.width, config.embedding
+        self.lstm = DilatedLSTM(width + extra_inputs, width, forget_bias=config.forget_bias)
         self.embed_actions = orthogonal(nn.Linear(width, actions * embedding), gain=0.1)
         # φ has no bias, so no goal means no preference. The gain keeps a goal's length.
         self.embed_goal = orthogonal(nn.Linear(width, embedding, bias=False), gain=(width / embedding) ** 0.5)

@@ -22,12 +22,13 @@ class DilatedLSTM(Heavy):
     The output is the sum of the last `pool` raw outputs.
     """
 
-    def __init__(self, inputs: int, size: int, dilation: int = 1, pool: int = 1) -> None:
+    def __init__(self, inputs: int, size: int, dilation: int = 1, pool: int = 1, forget_bias: float = 0) -> None:
         super().__init__()
         self.size, self.dilation, self.pool = size, dilation, pool
         self.history = max(dilation, pool - 1)
         # The gates are input, forget and output, then the candidate.
         self.from_input = orthogonal(nn.Linear(inputs, 4 * size))
+        nn.init.constant_(self.from_input.bias[size : 2 * size], forget_bias)
         self.from_hidden = orthogonal(nn.Linear(size, 4 * size, bias=False))
 
     def initial_state(self, envs: int) -> LSTMState:

@@ -1,5 +1,6 @@
 """Turns a rollout into one gradient step."""
 
+from collections import Counter
 from typing import Any
 
 import torch
@@ -68,9 +69,11 @@ class Learner:
 
     @torch.no_grad()
     def apply_gradient(self) -> Metrics:
-        parts = {name: sum(p.numel() for p in part.parameters()) for name, part in self.agent.named_children()}
-        pieces = zip(parts, self.gradient.split(list(parts.values())), strict=True)
-        norms = {f"gradient_norm/{name}": piece.dot(piece).sqrt() for name, piece in pieces if piece.numel()}
+        sizes = Counter[str]()
+        for name, parameter in self.parameters.items():
+            sizes[name.partition(".")[0]] += parameter.numel()
+        pieces = zip(sizes, self.gradient.split(list(sizes.values())), strict=True)
+        norms = {f"gradient_norm/{part}": piece.dot(piece).sqrt() for part, piece in pieces}
         total = torch.stack(list(norms.values())).norm()
         self.gradient.mul_((self.config.max_grad_norm / total).clamp_max(1))
         self.optimizer.step(self.weights, self.gradient, self.lr, self.updates)

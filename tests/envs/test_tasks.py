@@ -16,9 +16,9 @@ def compass(seen, memory):
 
 
 def t_maze(seen, memory):
-    _, at_junction, arm, at_end, paid, _ = seen
-    if at_end:
-        memory["turn"] = RIGHT if (arm > 0) == bool(paid) else LEFT
+    _, at_junction, _, left, right, _ = seen
+    if left or right:
+        memory["turn"] = RIGHT if right > left else LEFT
     return memory.get("turn", LEFT) if at_junction else FORWARD
 
 

@@ -19,7 +19,7 @@ def test_an_update_is_torchs_clipping_and_adam_on_the_schedule():
     optimizer = torch.optim.Adam(twin.parameters(), eps=1e-5)
     for step, (progress, lr) in enumerate([(0, 0.01), (0.5, 0.0075), (1, 0.005)]):
         experience = trainer.collector.collect(step)
-        twin.load_state_dict(dict(trainer.agent.named_buffers()), strict=False)
+        twin.load_state_dict(trainer.agent.state_dict())
         optimizer.zero_grad()
         twin.loss(experience.rollout)[0].backward()
         norm = torch.nn.utils.clip_grad_norm_(twin.parameters(), 0.01)
@@ -27,8 +27,8 @@ def test_an_update_is_torchs_clipping_and_adam_on_the_schedule():
         optimizer.step()
         metrics = trainer.learner.update(experience.rollout, experience.past_return, progress)
         assert norm > 0.01
-        torch.testing.assert_close(metrics["gradient_norm/total"], norm, rtol=1e-3, atol=0)
-        torch.testing.assert_close(list(trainer.agent.parameters()), list(twin.parameters()), rtol=0, atol=2e-5)
+        torch.testing.assert_close(metrics["gradient_norm/total"], norm)
+        torch.testing.assert_close(list(trainer.agent.parameters()), list(twin.parameters()))
 
 
 def test_rmsprop_starts_at_one_and_has_epsilon_under_the_root():

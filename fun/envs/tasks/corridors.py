@@ -52,9 +52,10 @@ class Corridor(Task):
         return self.paid, self.trial == self.trials
 
     def features(self) -> list[np.ndarray]:
-        at_end = np.abs(self.along_arm) == ARM
-        place = [self.to_go / self.longest, self.to_go == 0, self.along_arm / ARM, at_end]
-        return [*place, self.paid, self.trial / self.trials, *self.cues()]
+        # At the end of an arm, that arm's column shows the last reward: 1 for a hit and -1 for a miss.
+        outcomes = [(2 * self.paid - 1) * (self.along_arm == end) for end in (-ARM, ARM)]
+        place = [self.to_go / self.longest, self.to_go == 0, self.along_arm / ARM]
+        return [*place, *outcomes, self.trial / self.trials, *self.cues()]
 
     @abstractmethod
     def cues(self) -> list[np.ndarray]: ...

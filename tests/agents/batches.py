@@ -1,0 +1,16 @@
+import torch
+
+from fun.agents import make_agent
+from fun.agents.base import Inputs
+from fun.envs.interface import Spaces
+from tests.support import config_of, random_ages
+
+
+def agent_and_inputs(*overrides, steps=45, envs=4):
+    """A small agent, and random inputs with resets at random places."""
+    torch.manual_seed(0)
+    settings = ["env=compass", "agent.width=8", "agent.previous_action=true", "agent.previous_reward=true"]
+    agent = make_agent(config_of(*settings, *overrides).agent, Spaces((5,), 3))
+    noise = agent.draw_noise(steps, envs, torch.Generator().manual_seed(0))
+    age, _ = random_ages(steps - 1, envs, chance=0.06)
+    return agent, Inputs(torch.randn(steps, envs, 5), age, torch.randint(3, age.shape), torch.randn(age.shape), noise)

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+import torch
+
+from fun.analysis import evaluate
+from fun.analysis.games import first_games
+from fun.analysis.steering import ForeignCosine, goal_reliance
+from fun.analysis.trained import load_trained
+from fun.envs.sources import make_envs
+from fun.hydra_config import load_config
+from fun.objectives.directions import cosine
+from fun.training.player import Player
+from tests.support import run
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("compass")
+    run(folder, "env=compass", "steps=1.2e5")
+    return folder
+
+
+def scores(folder, goals):
+    return evaluate.run(load_config("eval", [f"run={folder}", f"goals={goals}", "episodes=300", "device=cpu"]))
+
+
+def test_with_the_defaults_the_manager_steers(trained):
+    result = scores(trained, "swapped")
+    assert result["return_own_goals"] == scores(trained, "own")["return_mean"] > 0.9
+    assert result["goal_reliance_interval"][0] > 0.5 and result["obedience"] > 0
+    assert result["return_random_actions"] == pytest.approx(0.13, abs=0.06)
+
+
+def test_without_goals_the_worker_acts_at_random(trained):
+    assert scores(trained, "zero")["return_mean"] == scores(trained, "swapped")["return_random_actions"]
+    assert scores(trained, "random")["return_mean"] < 0.5
+
+
+def test_a_worker_that_gets_one_fixed_goal_shows_no_reliance(trained):
+    """The instruments can say no: here swapping changes nothing."""
+    loaded = load_trained(trained)
+    manager = loaded.agent.stack[0]
+    manager.rule = type("Fixed", (type(manager.rule),), {"explore": lambda _, intent, noise: intent * 0 + 0.125})()
+    config = load_config("eval", [f"run={trained}", "goals=swapped", "episodes=64"])
+    result = evaluate.evaluate(loaded, config)
+    assert result["obedience"] == 0 and result["return_mean"] == result["return_own_goals"]
+
+
+def test_the_foreign_cosine_against_a_literal_loop(trained):
+    loaded = load_trained(trained)
+    agent, watcher = loaded.agent, ForeignCosine(loaded.agent)
+    latents, foreign, over = [[] for _ in range(4)], [[] for _ in range(4)], set()
+    for moment in first_games(Player(agent, make_envs(loaded.config.env, 4), 4, False), [0], False, 1000):
+        watcher(moment)
+        for env in np.flatnonzero(moment.playing):
+            latents[env].append(moment.outputs.managers[0].latent[0, env])
+            foreign[env].append(moment.outputs.managers[0].intent[0, [1, 0, 3, 2][env]])
+            if moment.step.ended[env]:
+                final = agent(moment.ending.inputs, moment.ending.state)[0].managers[0].latent[0]
+                latents[env].append(final[list(moment.ending.envs).index(env)])
+                over.add(env)
+    cosines = [
+        cosine(path[min(t + 10, len(path) - 1)] - path[t], goal)
+        for path, goals in zip(latents, foreign, strict=True)
+        for t, goal in enumerate(goals)
+    ]
+    assert len(over) == 4 and watcher.mean == pytest.approx(torch.stack(cosines).mean().item(), abs=1e-5)
+
+
+def test_goal_reliance_and_its_interval():
+    noise = np.tile([-1.0, 1.0], 50)
+    reliance, (low, high) = goal_reliance(10 + noise, 4 + noise, 2 + noise)
+    # By the delta method its standard error is sqrt(0.25² + 1 + 0.75²) / 80.
+    assert reliance == 0.75 and (low, high) == pytest.approx((0.719, 0.781), abs=0.004)
+    assert goal_reliance(noise, noise - 1, noise) == (None, None)
