@@ -10,11 +10,20 @@ class Command(NamedTuple):
 
 
 COMMANDS = {
-    "train": Command("train an agent, or go on with a run", "fun.config:TrainConfig", "fun.training.run:train"),
+    "train": Command("train an agent, or go on with a run", "fun.config:TrainConfig", "fun.analysis.monitor:train"),
     "eval": Command(
         "score a trained agent, and test whether its goals matter",
         "fun.analysis.config:EvalConfig",
         "fun.analysis.evaluate:run",
+    ),
+    "video": Command(
+        "film a game, with the agent's values and goals", "fun.analysis.config:VideoConfig", "fun.analysis.video:run"
+    ),
+    "inspect": Command(
+        "draw what an agent's goals mean", "fun.analysis.config:InspectConfig", "fun.analysis.inspection:run"
+    ),
+    "export": Command(
+        "save a policy that runs without fun", "fun.analysis.config:ExportConfig", "fun.analysis.export:run"
     ),
     "report": Command(
         "compare many runs, as curves and a table", "fun.analysis.config:ReportConfig", "fun.analysis.report:run"

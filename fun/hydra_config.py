@@ -3,7 +3,7 @@
 import math
 import random
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
@@ -53,10 +53,13 @@ def override_key(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
 
 
-def load_config(command: str, overrides: Sequence[str] = ()) -> Any:
-    """The config that `fun COMMAND OVERRIDES…` would run with."""
+def load_config(command: str, overrides: Sequence[str] = (), values: Mapping[str, Any] | None = None) -> Any:
+    """The config that `fun COMMAND OVERRIDES…` would run with. `values` are further settings, by dotted key."""
     with explaining_mistakes(command), initialize_config_dir(str(CONFIGS), version_base="1.3"):
-        return check(command, compose(command, [tidy(override) for override in overrides]))
+        composed = compose(command, [tidy(override) for override in overrides])
+        for key, value in (values or {}).items():
+            OmegaConf.update(composed, key, value, force_add=True)  # the schema refuses an unknown key
+        return check(command, composed)
 
 
 def check(command: str, composed: DictConfig) -> Any:

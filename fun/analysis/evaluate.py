@@ -1,6 +1,7 @@
 """`fun eval`: true scores over whole games, under the agent's own goals or others."""
 
 import time
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -10,7 +11,8 @@ from joblib import cpu_count
 from scipy.special import stdtrit
 
 from fun.analysis.config import EvalConfig
-from fun.analysis.games import play_games
+from fun.analysis.games import Moment, play_games
+from fun.analysis.human import human_normalised
 from fun.analysis.steering import ForeignCosine, acting_at_random, goal_reliance, steering
 from fun.analysis.trained import Trained, load_trained
 from fun.envs.sources import make_envs
@@ -29,27 +31,30 @@ def mean_interval(values: np.ndarray) -> list[float] | None:
 def run(config: EvalConfig) -> dict[str, Any]:
     use_threads(1)
     trained = load_trained(config.run, config.checkpoint, config.device, config.precision)
-    return {"run": config.run, "checkpoint_steps": trained.steps, **evaluate(trained, config)}
+    return {"run": config.run, "checkpoint_steps": trained.steps, **evaluate(trained, config, cpu_count())}
 
 
-def evaluate(trained: Trained, config: EvalConfig) -> dict[str, Any]:
+def evaluate(
+    trained: Trained, config: EvalConfig, threads: int = 1, watch: Callable[[Moment], None] | None = None
+) -> dict[str, Any]:
     agent, env = trained.agent, trained.config.env
     feudal = trained.feudal(f"goals={config.goals}") if config.goals != "own" else None
     rounds = -(-config.episodes // config.num_envs)
     count = max(-(-config.episodes // rounds), 2 if config.goals == "swapped" else 1)
-    with closing(make_envs(env, count, cpu_count())) as envs:
+    with closing(make_envs(env, count, threads)) as envs:
         player = Player(agent, envs, count, env.clip_rewards)
         play = partial(play_games, player, config.episodes, config.seed, max_steps=config.max_steps)
         if feudal:
             player.forward = partial(feudal, steer=steering(config.goals, config.seed, agent.device))
         imposed = ForeignCosine(feudal) if feudal and config.goals == "swapped" else None
         started = time.monotonic()
-        scores = play(greedy=config.greedy, watch=imposed)
+        scores = play(greedy=config.greedy, watch=imposed or watch)
         summary = {
             "goals": config.goals,
             "episodes": config.episodes,
             "return_mean": float(scores.returns.mean()),
             "return_interval": mean_interval(scores.returns),
+            "human_normalised": human_normalised(env, float(scores.returns.mean())),
             "length_mean": float(scores.lengths.mean()),
             "cut_off": int(scores.cut_off.sum()),
             "seconds": round(time.monotonic() - started, 3),

@@ -16,7 +16,7 @@ from fun.config import EnvConfig, TrainConfig, flattened
 from fun.errors import UserError
 from fun.runs.record import CONFIG, EPISODES, SUMMARY
 
-ANY_ENV: TypeAdapter[Any] = TypeAdapter(TrainConfig.model_fields["env"].annotation)
+ANY_ENV: TypeAdapter[Any] = TypeAdapter(TrainConfig.__annotations__["env"])
 
 
 class History(NamedTuple):

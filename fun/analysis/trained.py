@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
+import torch
+
 from fun.agents import make_agent
 from fun.agents.base import Agent
 from fun.agents.feudal import FeudalAgent
@@ -12,6 +14,7 @@ from fun.errors import UserError
 from fun.nets.layers import set_precision
 from fun.runs import checkpoints
 from fun.training.hardware import choose_device, choose_dtype
+from fun.training.resume import stored_config
 
 
 class Trained(NamedTuple):
@@ -28,8 +31,9 @@ class Trained(NamedTuple):
 
 def load_trained(run: str | Path, checkpoint: str = "last", device: str = "cpu", precision: str = "float32") -> Trained:
     stored = checkpoints.load_named(Path(run).expanduser(), checkpoint)
-    config, shapes = TrainConfig.model_validate(stored["config"]), stored["summary"]["spaces"]
-    agent = make_agent(config.agent, Spaces(tuple(shapes["observation"]), shapes["actions"]))
+    config, shapes = stored_config(stored["config"], Path(run)), stored["summary"]["spaces"]
+    with torch.random.fork_rng(devices=[]):  # the caller's random numbers stay as they were
+        agent = make_agent(config.agent, Spaces(tuple(shapes["observation"]), shapes["actions"]))
     agent.load_state_dict(stored["learner"]["agent"])
     agent.to(choose_device(device)).requires_grad_(False)
     set_precision(agent, choose_dtype(precision, agent.device, agent.spaces.is_image))

@@ -31,6 +31,11 @@ class EventWriter:
         block = "".join(f"    {line}\n" for line in text.splitlines())
         self._write(step=step, summary=text_pb(tag, block))
 
+    def image(self, tag: str, encoded: bytes, step: int) -> None:
+        """A PNG or a GIF, which may be animated."""
+        entry = Summary.Value(tag=tag, image=Summary.Image(encoded_image_string=encoded))
+        self._write(step=step, summary=Summary(value=[entry]))
+
     def close(self) -> None:
         self._file.close()
 

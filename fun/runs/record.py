@@ -73,6 +73,10 @@ class Record:
         with writing_to(self.folder):
             self._events.scalars(values, step)
 
+    def image(self, tag: str, encoded: bytes, step: int) -> None:
+        with writing_to(self.folder):
+            self._events.image(tag, encoded, step)
+
     def save(self, checkpoint: Checkpoint, keep: int, is_best: bool) -> None:
         with writing_to(self.folder):
             os.fsync(self._episodes.fileno())

@@ -47,7 +47,7 @@ class Journal:
     ) -> None:
         """`start` is the checkpoint from which the run goes on, and `started` when this process began."""
         self.config, self.setup, self.tally = config, setup, Tally(**start["tally"])
-        self._record = Record(folder, config.model_dump(), self.tally.steps, start["episodes_bytes"])
+        self.record = Record(folder, config.model_dump(), self.tally.steps, start["episodes_bytes"])
         self._progress = Progress(self.tally.steps, config.steps)
         self._means = Means()
         self._ticked = self._saved = time.monotonic()
@@ -62,7 +62,7 @@ class Journal:
         ]
         tally.steps += config.batch_steps
         tally.add(episodes)
-        self._record.episodes(episodes)
+        self.record.episodes(episodes)
         self._means.add(metrics)
         for episode in episodes:
             self._means.add({"score/return": episode.score, "score/length": episode.length})
@@ -78,13 +78,13 @@ class Journal:
         self._tick()
         is_best = self.tally.claim_best()
         checkpoint = make_checkpoint(self.config, self.setup, self.tally, learner, games)
-        self._record.save(checkpoint, self.config.keep_checkpoints, is_best)
+        self.record.save(checkpoint, self.config.keep_checkpoints, is_best)
         self._saved = time.monotonic()
         return checkpoint["summary"]
 
     def close(self) -> None:
         self._progress.close()
-        self._record.close()
+        self.record.close()
 
     def _tick(self) -> None:
         now = time.monotonic()
@@ -98,5 +98,5 @@ class Journal:
         values["train/steps_per_second"] = (tally.steps - steps) / (tally.loop_seconds - seconds)
         if tally.return_mean is not None:
             values["score/return_mean_100"] = tally.return_mean
-        self._record.scalars(values, tally.steps)
+        self.record.scalars(values, tally.steps)
         self._logged = (tally.steps, tally.loop_seconds)

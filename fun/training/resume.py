@@ -4,11 +4,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from fun.config import TrainConfig
 from fun.errors import UserError
+from fun.training.interludes import PERIODS
 
 # These say where, how long and on what a run goes, not what it computes.
-ADJUSTABLE = ("steps", "log_every", "checkpoint_seconds", "keep_checkpoints", "eval_every", "eval_episodes", "clip_every")
+ADJUSTABLE = ("steps", "log_every", "checkpoint_seconds", "keep_checkpoints", "eval_episodes", *PERIODS)
 # These suit one machine, so they hold only for the command that gives them.
 PER_COMMAND = ("run_dir", "device", "precision", "cuda_graphs", "threads")
 GROUPS = {"agent": "agent.name", "env": "env.name", "experiment": "preset"}
@@ -18,6 +21,14 @@ def _look_up(settings: Any, key: str) -> Any:
     for name in key.split("."):
         settings = settings.get(name) if isinstance(settings, dict) else None
     return settings
+
+
+def stored_config(stored: dict[str, Any], path: Path) -> TrainConfig:
+    try:
+        return TrainConfig.model_validate(stored)
+    except ValidationError as error:
+        key = ".".join(map(str, error.errors()[0]["loc"]))
+        raise UserError(f"{path} has settings that this version of fun cannot read, such as {key}.") from None
 
 
 def resumed_config(folder: Path, stored: dict[str, Any], asked: TrainConfig, given: Iterable[str]) -> TrainConfig:
@@ -35,4 +46,4 @@ def resumed_config(folder: Path, stored: dict[str, Any], asked: TrainConfig, giv
             "Leave that out to go on with the run, or choose another run_dir."
         )
     changed = [*PER_COMMAND, *(key for key in ADJUSTABLE if key in keys)]
-    return TrainConfig.model_validate(stored | {key: wanted[key] for key in changed})
+    return stored_config(stored | {key: wanted[key] for key in changed}, folder)

@@ -15,14 +15,20 @@ from fun.runs import checkpoints
 from fun.runs.checkpoints import Checkpoint
 from fun.runs.folder import locked, make_folder
 from fun.runs.record import holds_a_run, write_summary, writing_to
+from fun.training.interludes import Monitor
 from fun.training.journal import Journal
 from fun.training.ranks import Ranks
 from fun.training.resume import resumed_config
 from fun.training.trainer import Trainer
+from fun.training.transfer import load_transfer, what_fits
 
 
 def train(
-    config: TrainConfig, given: Sequence[str] = (), parallel_jobs: int = 1, started: float | None = None
+    config: TrainConfig,
+    given: Sequence[str] = (),
+    parallel_jobs: int = 1,
+    started: float | None = None,
+    monitor: Monitor | None = None,
 ) -> dict[str, Any]:
     """`given` names the settings that the user typed. `started` is the process's start, by `time.monotonic`."""
     started = started or time.monotonic()
@@ -31,6 +37,9 @@ def train(
         config, stored = ranks.from_leader(lambda: _look_for_run(config, given, held))
         if stored and stored["steps"] >= config.steps:
             return ranks.from_leader(lambda: _already_finished(config, stored))
+        source = None
+        if config.init_from and not stored:
+            config, source = ranks.from_leader(lambda: load_transfer(config, given))
 
         # cpu_count knows the affinity mask and a container's quota.
         trainer = Trainer(config, ranks, cores=cpu_count() // parallel_jobs)
@@ -39,21 +48,27 @@ def train(
             raise UserError(
                 f"The env now has {trainer.setup['spaces']}, but the run had {stored['summary']['spaces']}."
             )
+        kept = ranks.from_leader(lambda: what_fits(source, config, trainer.agent)) if source else {}
         if not stored:
             # Only now, so that a mistake in the settings leaves no folder behind.
             config = trainer.config = ranks.from_leader(lambda: _claim_folder(config, held))
         start = stored or trainer.first_checkpoint()
+        for part, tensors in kept.items():
+            start["learner"][part] |= tensors
         trainer.load(start)
         if not ranks.leads:
-            return trainer.run(journal=None)
+            return trainer.run(None, monitor)
 
         folder = _folder(config)
-        if not stored:
+        if not stored or stored["config"]["steps"] != config.steps:
+            # From here on, run_dir alone goes on to this many steps, however soon the run is killed.
+            start |= {"config": config.model_dump(), "summary": start["summary"] | {"finished": False}}
             with writing_to(folder):
                 checkpoints.save(folder, start, config.keep_checkpoints, is_best=False)
+                write_summary(folder, start["summary"])
         setup = trainer.setup
         say(f"Training {config.agent.name} on {config.env.label} ({setup['device']}, {setup['precision']}) in {folder}")
-        return trainer.run(held.enter_context(closing(Journal(folder, config, setup, start, started))))
+        return trainer.run(held.enter_context(closing(Journal(folder, config, setup, start, started))), monitor)
 
 
 def _folder(config: TrainConfig) -> Path:

@@ -1,7 +1,8 @@
 """The training loop."""
 
 import math
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import torch
 
@@ -16,6 +17,7 @@ from fun.runs.provenance import versions
 from fun.signals import SIGNALS
 from fun.training.collector import Collector, Experience
 from fun.training.hardware import choose_device, choose_dtype, keep_freed_memory
+from fun.training.interludes import Monitor, interlude, periods_due
 from fun.training.journal import Journal, make_checkpoint
 from fun.training.learner import Learner
 from fun.training.memory import check_fits
@@ -78,7 +80,7 @@ class Trainer:
         if self.steps and self.ranks.leads:
             say(f"Going on from step {self.steps:,}{'' if restorable else ', with new games'}.")
 
-    def run(self, journal: Journal | None) -> dict[str, Any]:
+    def run(self, journal: Journal | None, monitor: Monitor | None = None) -> dict[str, Any]:
         """Trains until the last step or a signal, and returns the summary. Only the leader has a journal."""
         while True:
             experience = self._collect()
@@ -89,6 +91,8 @@ class Trainer:
             metrics = self._learn(experience)
             if journal:
                 journal.add_update(metrics, sorted(game for rank in news for game in rank.games or []))
+            if monitor and (due := periods_due(self.config, self.steps)):
+                interlude(self.ranks, partial(monitor, self.agent, cast(Journal, journal), due))
             if self.steps >= self.config.steps or any(rank.stop for rank in news):
                 return self._save(journal)
             if any(rank.save for rank in news):

@@ -1,0 +1,85 @@
+from contextlib import closing
+
+import av
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from fun.analysis.cameras import AGENT, TARGET, make_camera
+from fun.analysis.games import first_games
+from fun.analysis.strip import WIDTH, Readings
+from fun.analysis.trained import load_trained
+from fun.envs.sources import env_spaces, make_envs
+from fun.errors import UserError
+from fun.training.player import Player
+from tests.analysis.helpers import command
+from tests.support import TINY, config_of, toy
+
+
+@pytest.mark.parametrize("name", ["game.mp4", "game.GIF"])
+def test_the_video_has_a_colour_frame_for_each_step_of_evals_game(name, pong_run, tmp_path):
+    result = command("video", run=pong_run, out=tmp_path / name, seed=3)
+    scores = command("eval", run=pong_run, episodes=1, seed=3)
+    assert (result["return"], result["length"]) == (scores["return_mean"], scores["length_mean"])
+    with av.open(tmp_path / name) as video:
+        frames = [frame.to_ndarray(format="rgb24").astype(int) for frame in video.decode()]
+    assert len(frames) == result["length"] > 30 and frames[-1].shape == (420, 320 + WIDTH, 3)
+    assert frames[-1][300, 100] == pytest.approx([144, 72, 17], abs=12)  # Pong's court
+    assert list(tmp_path.iterdir()) == [tmp_path / name]
+
+
+def test_a_place_that_cannot_be_written_is_named(compass_run):
+    with pytest.raises(UserError, match="Cannot write"):
+        command("video", run=compass_run, out=compass_run / "config.yaml/game.mp4")
+
+
+def test_the_colour_twin_plays_the_same_game():
+    config = config_of("env.game=breakout", "env.sticky_actions=0.25", "env.max_frames=400").env
+    with closing(make_camera(config, 1)) as camera:
+        seen = camera.reset(np.array([5]))
+        for action in np.random.default_rng(0).integers(4, size=(250, 1)):
+            before, seen = seen, camera.step(action).observation
+            small = np.asarray(Image.fromarray(camera.pictures[0]).convert("L").reduce(2), int)
+            assert np.abs(small - before[0, ..., -1]).max() < 20
+
+
+@pytest.mark.parametrize("task", ["compass", "t_maze", "non_match", "water_maze"])
+def test_a_tasks_reward_is_where_its_picture_says(task):
+    config, random = config_of(f"env={task}", *["env.radius=2"] * (task == "compass")).env, np.random.default_rng(0)
+    camera, paid, actions = make_camera(config, 8), 0, env_spaces(config).actions
+    camera.reset(np.arange(8))
+    for _ in range(150):
+        step = camera.step(random.integers(actions, size=8))
+        for picture in camera.pictures[step.reward > 0]:
+            agent, target = (np.argwhere(picture[..., 1] == colour[1]) for colour in (AGENT, TARGET))
+            gaps = np.maximum(target.min(0) - agent.max(0), agent.min(0) - target.max(0))
+            assert gaps.max() <= 2  # side by side
+            paid += 1
+    assert paid > 3
+
+
+@pytest.mark.parametrize("env", [toy("Sampled", space="grey"), toy("Sampled", space="dict"), ["env=windy_maze"]])
+def test_an_env_that_cannot_draw_itself_shows_its_observations(env):
+    with closing(make_camera(config_of(*env).env, 2)) as camera:
+        camera.reset(np.arange(2))
+        camera.step(np.zeros(2, int))
+        assert camera.pictures.dtype == np.uint8 and camera.pictures.shape[::3] == (2, 3) and camera.pictures.std() > 0
+
+
+def test_an_env_that_can_draw_itself_does():
+    config = config_of("env=gym", "env.id=ALE/Pong-v5", "+env.kwargs.obs_type=ram").env
+    with closing(make_camera(config, 1)) as camera:
+        camera.reset(np.arange(1))
+        assert camera.look().shape == (1, 210, 160, 3)
+
+
+def test_the_strip_shows_the_papers_intrinsic_reward(trained_run):
+    agent, config, _ = load_trained(trained_run(*TINY, "env.radius=20", "agent.horizons=[3]", "steps=24"))
+    readings, latents, goals = Readings(agent), [], []
+    for t, moment in enumerate(first_games(Player(agent, make_envs(config.env, 1), 1, False), [0], False, 9)):
+        latents.append(moment.outputs.managers[0].latent[0, 0])
+        goals.append(moment.outputs.managers[0].goal[0, 0])
+        terms = [torch.cosine_similarity(latents[t] - latents[t - i], goals[t - i], 0) for i in (1, 2, 3) if i <= t]
+        assert readings.take(moment.outputs)["intrinsic reward"] == pytest.approx(float(sum(terms)) / 3, abs=1e-5)
+    assert t == 8
