@@ -39,11 +39,11 @@ class WindyMaze(gymnasium.Env):
     def mdp(self, discount: float) -> MDP:
         return self._problem.mdp(discount)
 
-    def optimal_return(self, steps: int) -> float:
-        """The most reward that any policy can expect in the first `steps` steps after a reset."""
-        undiscounted, values = self.mdp(1), np.zeros(len(self._problem.start))
+    def optimal_return(self, steps: int, discount: float = 1) -> float:
+        """The most discounted reward that any policy can expect in the first `steps` steps after a reset."""
+        mdp, values = self.mdp(discount), np.zeros(len(self._problem.start))
         for _ in range(steps):
-            values = undiscounted.backup(values).max(axis=1)
+            values = mdp.backup(values).max(axis=1)
         return float(self._problem.start @ values)
 
     def _observe(self) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from fun.trees import leaves, tree_map
+from fun.trees import tree_map
 
 WARM_UP_CALLS = 3
 
@@ -31,8 +31,8 @@ class Graphed:
             # NCCL's watchdog thread makes CUDA calls, which the default mode would take for errors.
             with torch.cuda.graph(self._graph, stream=self._stream, capture_error_mode="thread_local"):
                 self._result = self._function(*self._arguments)
-        elif arguments:
-            torch._foreach_copy_(leaves(self._arguments), leaves(arguments))
+        else:
+            tree_map(torch.Tensor.copy_, self._arguments, arguments)
         self._graph.replay()
         return self._result
 

@@ -13,6 +13,7 @@ from fun.nets.moments import RunningMoments
 from fun.training.graphs import graphed_if
 from fun.training.optimizers import OPTIMIZERS
 from fun.training.ranks import Ranks
+from fun.trees import tree_map
 
 
 class Learner:
@@ -64,7 +65,7 @@ class Learner:
             normaliser.observe(rollout.inputs.observation[-1])
         loss, metrics = self.agent.loss(rollout)
         gradients = torch.autograd.grad(loss, list(self.parameters.values()), materialize_grads=True)
-        torch._foreach_copy_(list(self._gradient_by_name.values()), gradients)
+        tree_map(Tensor.copy_, tuple(self._gradient_by_name.values()), gradients)
         return {name: value.detach() for name, value in (metrics | {"loss/total": loss}).items()}
 
     @torch.no_grad()
@@ -110,4 +111,4 @@ class Learner:
         self._publish_weights()
 
     def _publish_weights(self) -> None:
-        torch._foreach_copy_(list(self.parameters.values()), list(self._weights_by_name.values()))
+        tree_map(Tensor.copy_, tuple(self.parameters.values()), tuple(self._weights_by_name.values()))

@@ -60,7 +60,8 @@ class Ranks:
             with _exchange():
                 for work in [dist.all_reduce(tensor, async_op=True) for tensor in tensors]:
                     work.wait()
-            torch._foreach_div_(tensors, self.count)
+            for tensor in tensors:
+                tensor /= self.count
 
     def gather(self, value: Value) -> list[Value]:
         """Every rank's value, on every rank."""

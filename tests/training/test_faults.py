@@ -71,6 +71,13 @@ def test_a_faulty_env_leaves_the_last_good_checkpoint(fault, message, tmp_path):
     assert all(tensor.isfinite().all() for tensor in newest(tmp_path)["learner"]["agent"].values())
 
 
+def test_raised_steps_outlive_a_crash_before_the_next_checkpoint(tmp_path):
+    run(tmp_path, *toy("Faulty", fault="crash", after=20), "agent.normalise_observations=false", "steps=48")
+    with pytest.raises(RunError):
+        run(tmp_path, "steps=480")
+    assert newest(tmp_path)["config"]["steps"] == 480 and not summary(tmp_path)["finished"]
+
+
 def test_a_disk_that_fills_during_a_save(tmp_path):
     run(tmp_path, *TINY, "steps=48")
     saved = {path: path.read_bytes() for path in (tmp_path / "checkpoints").iterdir()}
