@@ -72,7 +72,9 @@ def main() -> None:
             each = [measure([word.replace("#", str(index)) for word in arguments]) for index in range(options.repeats)]
             seconds, memory, speeds = zip(*each, strict=True)
             speed = f"{median(speeds):,.0f}" if speeds[0] else ""
-            print(f"| `{command}` | {median(seconds):.2f} | {max(memory):.2f} | {speed} |", flush=True)
+            # A child's peak starts at this process's size, which is more than --help needs.
+            peak = f"{max(memory):.2f}" if places else ""
+            print(f"| `{command}` | {median(seconds):.2f} | {peak} | {speed} |", flush=True)
 
 
 if __name__ == "__main__":

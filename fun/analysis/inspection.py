@@ -138,7 +138,8 @@ def _draw_goals(goals: np.ndarray, pool: np.ndarray, held: dict[str, np.ndarray]
     path = left.scatter(*((goals - centre) @ plane).T, c=np.arange(len(goals)), s=12)
     for name, goal in held.items():
         left.plot(*((goal - centre) @ plane), "X", color="firebrick", markersize=9, markeredgecolor="white")
-        left.annotate(name, (goal - centre) @ plane, (6, 6), textcoords="offset points", color="firebrick")
+        label = left.annotate(name, (goal - centre) @ plane, (8, 8), textcoords="offset points", color="firebrick")
+        label.set_bbox({"facecolor": "white", "linewidth": 0, "alpha": 0.8, "pad": 1})
     left.set(xticks=[], yticks=[], xlabel=f"{explained:.0%} of the goals' variance; other games are grey")
     figure.colorbar(path, label="step")
     some = goals[:: -(-len(goals) // MATRIX_STEPS)]
