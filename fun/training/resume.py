@@ -14,7 +14,8 @@ from fun.training.interludes import PERIODS
 ADJUSTABLE = ("steps", "log_every", "checkpoint_seconds", "keep_checkpoints", "eval_episodes", *PERIODS)
 # These suit one machine, so they hold only for the command that gives them.
 PER_COMMAND = ("run_dir", "device", "precision", "cuda_graphs", "threads")
-GROUPS = {"agent": "agent.name", "env": "env.name", "experiment": "preset"}
+# The settings that tell a group's choices apart.
+GROUPS = {"agent": ["agent.name"], "env": ["env.name", "env.id"], "experiment": ["preset"]}
 
 
 def _look_up(settings: Any, key: str) -> Any:
@@ -34,7 +35,7 @@ def stored_config(stored: dict[str, Any], path: Path) -> TrainConfig:
 def resumed_config(folder: Path, stored: dict[str, Any], asked: TrainConfig, given: Iterable[str]) -> TrainConfig:
     """The stored settings. `given` names those that the user typed, which must not contradict them."""
     wanted = asked.model_dump()
-    keys = [GROUPS.get(key, key) for key in given]
+    keys = dict.fromkeys(key for typed in given for key in GROUPS.get(typed, [typed]))
     conflicts = [
         f"{key} is {_look_up(stored, key)}, not {_look_up(wanted, key)}"
         for key in keys

@@ -97,6 +97,12 @@ def test_contradicting_settings_are_refused_by_name(given, named, tmp_path):
     assert contents(tmp_path) == before
 
 
+def test_another_gymnasium_env_is_a_contradiction(tmp_path):
+    run(tmp_path, *CART_POLE, "steps=24")
+    with pytest.raises(UserError, match="is CartPole-v1, not fun/WindyMaze-v0"):
+        run(tmp_path, "env=windy_maze", "steps=48")
+
+
 def test_a_finished_run_says_so_and_changes_nothing(tmp_path, capsys):
     first = run(tmp_path, *TINY, "steps=40")
     before = contents(tmp_path)
