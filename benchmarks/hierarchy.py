@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from joblib import Parallel, delayed
 
-from fun.analysis import evaluate
+from fun.analysis import evaluate, report
 from fun.analysis.games import first_games, play_games
 from fun.analysis.trained import load_trained
 from fun.envs.sources import make_envs
@@ -151,6 +151,8 @@ def main() -> None:
             for seed in range(1, study.seeds + 1)
         )
         print("\n".join(table(name, study, results)), flush=True)
+        runs = options.folder / name
+        report.run(load_config("report", [f"runs={runs}", f"out={runs}_report"]))
 
 
 if __name__ == "__main__":

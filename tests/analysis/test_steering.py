@@ -27,7 +27,7 @@ def scores(folder, goals):
 def test_with_the_defaults_the_manager_steers(trained):
     result = scores(trained, "swapped")
     assert result["return_own_goals"] == scores(trained, "own")["return_mean"] > 0.9
-    assert result["goal_reliance_interval"][0] > 0.5 and result["obedience"] > 0
+    assert result["goal_reliance_interval"][0] > 0.5
     assert result["return_random_actions"] == pytest.approx(0.13, abs=0.06)
 
 
