@@ -1,5 +1,6 @@
 """Prepares a Hydra sweep: its checks, its folder and its launcher's settings."""
 
+import shutil
 import signal
 from contextlib import suppress
 from math import prod
@@ -36,6 +37,9 @@ def plan_sweep(command: str, overrides: list[str]) -> tuple[Job, list[str]]:
         config = load_config(command, [*plain, *(f"{key}={value}" for key, value in (first | variation).items())])
     if not hasattr(config, "run_dir"):
         raise UserError(f"fun {command} has no sweeps.")
+    on_slurm = "hydra/launcher=submitit_slurm" in overrides
+    if on_slurm and not shutil.which("srun"):
+        raise UserError("hydra/launcher=submitit_slurm needs SLURM, and there is no srun here.")
     parent = make_folder(config.run_dir, "sweep")
     if (parent / "config.yaml").exists():
         raise UserError(f"{parent} holds a single run. A sweep needs a run_dir of its own.")
@@ -45,7 +49,7 @@ def plan_sweep(command: str, overrides: list[str]) -> tuple[Job, list[str]]:
         "--multirun",
     ]
 
-    if "hydra/launcher=submitit_slurm" in overrides and "hydra.launcher.max_num_timeout" not in fixed:
+    if on_slurm and "hydra.launcher.max_num_timeout" not in fixed:
         # The launcher's default of 0 abandons a job at its first time limit, which is one hour.
         overrides.insert(-1, "hydra.launcher.max_num_timeout=1000")
     parallel = 1

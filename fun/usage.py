@@ -16,6 +16,7 @@ def describe(command: str, overrides: list[str]) -> str:
         text = path.read_text()
         defaults, body = re.match(r"(?:#.*\n)*(?:defaults:\n((?:  .*\n)*))?\n*((?s:.*))", text).groups("")  # type: ignore[union-attr]
         shared = [show(CONFIGS / f"{name}.yaml") for name in re.findall(r"- /(shared/\w+)", defaults)]
+        shared += [show(path.with_stem(name)) for name in re.findall(r"- ([a-z]+)\n", defaults) if name != "common"]
         for group, default in re.findall(r"- (\w+): (\w+)", defaults):
             names = sorted(file.stem for file in (CONFIGS / group).glob("*.yaml"))
             choice = chosen[group] if chosen.get(group) in names else default

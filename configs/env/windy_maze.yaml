@@ -1,5 +1,8 @@
+# @package _global_
 defaults:
   - gym
   - _self_
 
-id: fun/WindyMaze-v0
+env:
+  id: fun/WindyMaze-v0
+lr: 2e-3
