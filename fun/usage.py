@@ -22,7 +22,7 @@ def describe(command: str, overrides: list[str]) -> str:
             choice = chosen[group] if chosen.get(group) in names else default
             body += f"\n== {group}={choice} (choices: {', '.join(names)}) ==\n"
             body += show(CONFIGS / group / f"{choice}.yaml") if choice in names else ""
-        return "".join([body, *shared])
+        return "-- and, unless set above --\n".join([body, *shared])
 
     return (
         f"usage: fun {command} [key=value ...]\n\n{show(CONFIGS / f'{command}.yaml')}\n"
