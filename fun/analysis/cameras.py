@@ -4,11 +4,11 @@ from abc import abstractmethod
 
 import gymnasium as gym
 import numpy as np
-from ale_py import ALEInterface, roms
 from PIL import Image, ImageDraw
 
 from fun.config import AtariConfig, EnvConfig, GymConfig
 from fun.console import say
+from fun.envs.atari import load_game
 from fun.envs.gym import GymEnvs, make_gym_env
 from fun.envs.interface import Envs, Step
 from fun.envs.sources import make_envs
@@ -76,9 +76,7 @@ class AtariCamera(Camera):
 
     def __init__(self, config: AtariConfig, count: int, threads: int) -> None:
         super().__init__(make_envs(config, count, threads))
-        emulator = ALEInterface()
-        emulator.loadROM(str(roms.get_rom_path(config.game)))
-        height, width = emulator.getScreenDims()
+        height, width = load_game(config.game).getScreenDims()
         full = config.model_copy(update={"colour": True, "height": height, "width": width, "frame_stack": 1})
         self.twin = make_envs(full, count, threads)
 

@@ -11,11 +11,16 @@ from fun.envs.interface import Envs, Spaces, Step
 ALEInterface.setLoggerMode(LoggerMode.Error)
 
 
-def atari_spaces(config: AtariConfig) -> Spaces:
+def load_game(game: str) -> ALEInterface:
+    """A single emulator, to ask about the game before a batch is built."""
     emulator = ALEInterface()
-    emulator.loadROM(str(roms.get_rom_path(config.game)))
+    emulator.loadROM(str(roms.get_rom_path(game)))
+    return emulator
+
+
+def atari_spaces(config: AtariConfig) -> Spaces:
     channels = config.frame_stack * (3 if config.colour else 1)
-    return Spaces((config.height, config.width, channels), len(emulator.getMinimalActionSet()))
+    return Spaces((config.height, config.width, channels), len(load_game(config.game).getMinimalActionSet()))
 
 
 def _channels_last(frames: np.ndarray) -> np.ndarray:

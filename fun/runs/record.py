@@ -80,13 +80,18 @@ class Record:
     def save(self, checkpoint: Checkpoint, keep: int, is_best: bool) -> None:
         with writing_to(self.folder):
             os.fsync(self._episodes.fileno())
-            checkpoints.save(self.folder, checkpoint | {"episodes_bytes": self._episodes.tell()}, keep, is_best)
-            write_summary(self.folder, checkpoint["summary"])
+        save_with_summary(self.folder, checkpoint | {"episodes_bytes": self._episodes.tell()}, keep, is_best)
 
     def close(self) -> None:
         with writing_to(self.folder):
             self._episodes.close()
             self._events.close()
+
+
+def save_with_summary(folder: Path, checkpoint: Checkpoint, keep: int, is_best: bool) -> None:
+    with writing_to(folder):
+        checkpoints.save(folder, checkpoint, keep, is_best)
+        write_summary(folder, checkpoint["summary"])
 
 
 def write_summary(folder: Path, summary: dict[str, Any]) -> None:

@@ -2,7 +2,6 @@
 
 import io
 import json
-import sys
 import time
 from contextlib import closing
 from dataclasses import asdict
@@ -11,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from fun.console import say
 from fun.errors import RunError, UserError
 from fun.runs.events import EventWriter
 from fun.runs.folder import LOCK, locked, make_folder, write_atomically
@@ -28,7 +28,7 @@ def run(config: TabularConfig) -> dict[str, Any]:
     with locked(folder):
         _require_empty(folder)
         report = study.run()
-        print(*report.claims, *report.notes, sep="\n", file=sys.stderr)
+        say("\n".join(map(str, [*report.claims, *report.notes])))
         summary = {
             "passed": all(claim.holds for claim in report.claims),
             **report.figures,
@@ -40,7 +40,7 @@ def run(config: TabularConfig) -> dict[str, Any]:
             _save(folder, config, report, summary)
         except OSError as error:
             raise RunError(f"Cannot write the results to {folder}: {error.strerror}.") from error
-    print(f"Pictures and curves are in {folder}", file=sys.stderr)
+    say(f"Pictures and curves are in {folder}")
     return summary
 
 

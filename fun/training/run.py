@@ -14,7 +14,7 @@ from fun.errors import UserError
 from fun.runs import checkpoints
 from fun.runs.checkpoints import Checkpoint
 from fun.runs.folder import locked, make_folder
-from fun.runs.record import holds_a_run, write_summary, writing_to
+from fun.runs.record import holds_a_run, save_with_summary, write_summary, writing_to
 from fun.training.interludes import Monitor
 from fun.training.journal import Journal
 from fun.training.ranks import Ranks
@@ -63,9 +63,7 @@ def train(
         if not stored or stored["config"]["steps"] != config.steps:
             # From here on, run_dir alone goes on to this many steps, however soon the run is killed.
             start |= {"config": config.model_dump(), "summary": start["summary"] | {"finished": False}}
-            with writing_to(folder):
-                checkpoints.save(folder, start, config.keep_checkpoints, is_best=False)
-                write_summary(folder, start["summary"])
+            save_with_summary(folder, start, config.keep_checkpoints, is_best=False)
         setup = trainer.setup
         say(f"Training {config.agent.name} on {config.env.label} ({setup['device']}, {setup['precision']}) in {folder}")
         return trainer.run(held.enter_context(closing(Journal(folder, config, setup, start, started))), monitor)
