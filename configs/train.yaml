@@ -14,7 +14,7 @@ seed: 0
 preset: null              # the name that experiment= leaves here
 
 rollout: 20               # steps per env between updates, and the length of backpropagation
-optimizer: adam           # adam or rmsprop
+optimizer: adam           # muon, adam or rmsprop
 lr: 7e-4
 lr_final_fraction: 1.0    # the rate moves linearly to this fraction of lr at the last step
 max_grad_norm: 0.5

@@ -184,7 +184,7 @@ class TrainConfig(Settings):
     seed: Seed
 
     rollout: Annotated[int, Field(ge=1, le=100_000)]
-    optimizer: Annotated[Literal["adam", "rmsprop"], AnyCase]
+    optimizer: Annotated[Literal["muon", "adam", "rmsprop"], AnyCase]
     lr: Positive
     lr_final_fraction: Fraction
     max_grad_norm: Positive

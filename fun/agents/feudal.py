@@ -108,10 +108,8 @@ class FeudalAgent(Agent):
         manager, state, outputs = self.stack[index], rollout.state.managers[index], now.managers[index]
         origins = torch.cat([state.origins, manager.origin(outputs.latent)])
         goals = torch.cat([state.goals, outputs.goal])
-        own, swapped = (
-            intrinsic_reward(origins, given, then.managers[index].latent, rollout.inputs.age[:-1], manager.horizon)
-            for given in (goals, swap_envs(goals))
-        )
+        both, reached = torch.stack([goals, swap_envs(goals)], 1), then.managers[index].latent
+        own, swapped = intrinsic_reward(origins, both, reached, rollout.inputs.age[:-1], manager.horizon).unbind(1)
         name = self.names[index]
         metrics |= {
             f"{name}/intrinsic_reward": own.mean(),

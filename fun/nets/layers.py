@@ -14,11 +14,13 @@ class Heavy(nn.Module):
     and returns float32, so that heads, cell states, cosines and losses keep full precision."""
 
 
+def heavy_parameters(model: nn.Module) -> set[nn.Parameter]:
+    return {parameter for part in model.modules() if isinstance(part, Heavy) for parameter in part.parameters()}
+
+
 def set_precision(model: nn.Module, dtype: torch.dtype) -> None:
-    for module in model.modules():
-        if isinstance(module, Heavy):
-            for parameter in module.parameters():
-                parameter.data = parameter.data.to(dtype)
+    for parameter in heavy_parameters(model):
+        parameter.data = parameter.data.to(dtype)
 
 
 def orthogonal(layer: Layer, gain: float = 1.0) -> Layer:

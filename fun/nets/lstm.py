@@ -1,6 +1,6 @@
 """The dilated LSTM. With a dilation of 1 it is the plain one."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -40,21 +40,43 @@ class DilatedLSTM(Heavy):
 
     def forward(self, inputs: Tensor, age: Tensor, state: LSTMState) -> tuple[Tensor, LSTMState]:
         drives = self.from_input(inputs.to(self.from_input.weight.dtype))
+        read: list[Tensor] = []  # the hidden states that the steps start from
+        if self.from_hidden.weight.requires_grad and torch.is_grad_enabled():
+            drives = _RecurrentGradient.apply(drives, self.from_hidden.weight, read)
+        weight = self.from_hidden.weight.detach()
         continues = (age >= self.dilation).unsqueeze(-1).float()
         hiddens, cells = [state.hidden], [state.cell]
         hidden, cell = last(state.hidden, self.dilation), state.cell
         for drive, keep in zip(drives.split(self.dilation), continues.split(self.dilation), strict=True):
             if (cores := drive.shape[0]) < self.dilation:
                 hidden, cell = hidden[:cores], cell[:cores]
-            hidden, cell = self._step(drive, hidden * keep, cell * keep)
+            hidden = (hidden * keep).to(weight.dtype)
+            read.append(hidden.detach())
+            hidden, cell = self._step(drive + nn.functional.linear(hidden, weight), cell * keep)
             hiddens.append(hidden)
             cells.append(cell)
         timeline = torch.cat(hiddens)
         output = window_sum(timeline, age, self.pool) if self.pool > 1 else last(timeline, age.shape[0])
         return output, LSTMState(last(timeline, self.history), last(torch.cat(cells[-2:]), self.dilation))
 
-    def _step(self, drive: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-        gates, candidate = (drive + self.from_hidden(hidden.to(drive.dtype))).float().split(3 * self.size, -1)
+    def _step(self, drive: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
+        gates, candidate = drive.float().split(3 * self.size, -1)
         write, retain, show = gates.sigmoid().chunk(3, -1)
         cell = torch.addcmul(retain * cell, write, candidate.tanh())
         return show * cell.tanh(), cell
+
+
+class _RecurrentGradient(torch.autograd.Function):
+    """Gives the recurrent weight its gradient in one product over all steps, where autograd would take one per step.
+
+    The recurrent term is added to the drives, so it has their gradient. The loop fills `read` afterwards.
+    """
+
+    @staticmethod
+    def forward(context: Any, drives: Tensor, weight: Tensor, read: list[Tensor]) -> Tensor:
+        context.read = read
+        return drives.view_as(drives)
+
+    @staticmethod
+    def backward(context: Any, upstream: Tensor) -> tuple[Tensor, Tensor, None]:
+        return upstream, upstream.flatten(0, 1).T @ torch.cat(context.read).flatten(0, 1), None

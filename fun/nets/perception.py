@@ -7,14 +7,15 @@ from fun.nets.chunked import in_chunks
 from fun.nets.layers import RELU_GAIN, Heavy, orthogonal
 from fun.nets.moments import RunningMoments, Standardiser
 
+STRIDE = 4  # of the first convolution
 LARGEST_FEATURE = 5.0
 SMALLEST_PIXEL_DEVIATION = 1.0
 
 
 class PixelNormaliser(RunningMoments):
-    """Takes off each pixel's mean and divides by twice the overall deviation of what is left.
+    """`centre` is each pixel's mean, and `scale` divides by twice the overall deviation of what is left.
 
-    That removes the background. One scale serves all pixels, as most of them never vary.
+    Taking off the centre removes the background. One scale serves all pixels, as most of them never vary.
     """
 
     centre: Tensor
@@ -30,19 +31,16 @@ class PixelNormaliser(RunningMoments):
         self.centre.copy_(self.mean)
         self.scale.copy_(0.5 / self.variance.mean().sqrt().clamp_min(SMALLEST_PIXEL_DEVIATION))
 
-    def forward(self, pixels: Tensor, dtype: torch.dtype) -> Tensor:
-        return pixels.to(dtype, copy=True).sub_(self.centre.to(dtype)).mul_(self.scale)
-
 
 class ImagePerception(Heavy):
     """The paper's CNN, over [N, height, width, channels] from 0 to 255."""
 
     def __init__(self, shape: tuple[int, ...], features: int, normalise: bool) -> None:
         super().__init__()
-        height, width = ((((side - 8) // 4 + 1) - 4) // 2 + 1 for side in shape[:2])
+        height, width = ((((side - 8) // STRIDE + 1) - 4) // 2 + 1 for side in shape[:2])
         self.normaliser = PixelNormaliser(shape) if normalise else None
         self.convolutions = nn.Sequential(
-            orthogonal(nn.Conv2d(shape[2], 16, kernel_size=8, stride=4), RELU_GAIN),
+            orthogonal(nn.Conv2d(shape[2], 16, kernel_size=8, stride=STRIDE), RELU_GAIN),
             nn.ReLU(inplace=True),
             orthogonal(nn.Conv2d(16, 32, kernel_size=4, stride=2), RELU_GAIN),
             nn.ReLU(inplace=True),
@@ -53,10 +51,23 @@ class ImagePerception(Heavy):
         return self.linear(in_chunks(self._convolve, list(self.convolutions.parameters()), pixels)).relu().float()
 
     def _convolve(self, pixels: Tensor) -> Tensor:
-        dtype = self.linear.weight.dtype
-        image = self.normaliser(pixels, dtype) if self.normaliser else pixels.to(dtype) / 255
-        # Both permutations are free: the memory is channels-last throughout.
-        return self.convolutions(image.permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1)
+        first, _, second, _ = self.convolutions
+        image, scale = pixels.to(first.weight.dtype, copy=True), 1 / 255
+        if self.normaliser:
+            image, scale = image.sub_(self.normaliser.centre.to(image.dtype)), self.normaliser.scale
+        # Scaling the kernel spares a pass over the image.
+        kernel = (first.weight * scale).permute(0, 2, 3, 1)
+        maps = nn.functional.conv2d(_fold_columns(image), _fold_columns(kernel), first.bias, stride=(STRIDE, 1))
+        return second(maps.relu_()).relu_().permute(0, 2, 3, 1).flatten(1)
+
+
+def _fold_columns(image: Tensor) -> Tensor:
+    """[N, height, width, channels] for conv2d, with each stride's columns as channels, and no copy.
+
+    The sums are the same, and the libraries' kernels are faster with more channels.
+    """
+    columns = image.shape[2] // STRIDE
+    return image[:, :, : columns * STRIDE].reshape(*image.shape[:2], columns, -1).permute(0, 3, 1, 2)
 
 
 class VectorPerception(Heavy):

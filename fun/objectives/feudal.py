@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from fun.objectives.directions import cosine
+from fun.objectives.directions import cosine, inverse_length, unit
 from fun.objectives.windows import lagged
 
 
@@ -11,13 +11,15 @@ from fun.objectives.windows import lagged
 def intrinsic_reward(latents: Tensor, goals: Tensor, next_latent: Tensor, age: Tensor, horizon: int) -> Tensor:
     """What a_t earns: r^I_{t+1} = (1/c) Σ_{i=0..c−1} cos(s_{t+1} − s_{t−i}, g_{t−i}), as [T, B].
 
-    `latents` and `goals` are timelines.
+    `latents` and `goals` are timelines. Goals of shape [steps, K, B, d] give K rewards each, as [T, K, B].
     """
-    steps = age.shape[0]
-    followed = [
-        cosine(next_latent - lagged(latents, steps, lag), lagged(goals, steps, lag)) * (age >= lag)
-        for lag in range(horizon)
-    ]
+    steps, directions = age.shape[0], unit(goals)
+    shape = (steps, *[1] * (goals.dim() - 3), age.shape[1], -1)
+    followed = []
+    for lag in range(horizon):
+        moved = next_latent - lagged(latents, steps, lag)
+        weight = inverse_length(moved) * (age >= lag)
+        followed.append(torch.linalg.vecdot(moved.view(shape), lagged(directions, steps, lag)) * weight.view(shape[:-1]))
     return torch.stack(followed).mean(0)
 
 

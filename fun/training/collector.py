@@ -25,15 +25,22 @@ class Experience(NamedTuple):
     games: list[tuple[int, Game]]  # each with the step of the rollout at which it ended
 
 
+def _store(observation: Tensor, place: Tensor) -> Tensor:
+    if observation.is_contiguous():
+        return place.copy_(observation)
+    # Atari's frames lie one behind the other. Interleaving whole frames is twice as fast as torch's general copy.
+    return torch.stack(observation.unbind(-1), -1, out=place)
+
+
 class Collector:
     """While the network acts for one group, the others are emulated. All finish before the weights change."""
 
-    def __init__(self, agent: Agent, config: TrainConfig, envs: range, threads: int, graphs: bool) -> None:
+    def __init__(self, agent: Agent, config: TrainConfig, envs: range, groups: int, threads: int, graphs: bool) -> None:
         self.agent, self.config, self.envs, self.device = agent, config, envs, agent.device
-        groups = np.array_split(np.arange(len(envs)), min(config.env.groups, len(envs)))
-        self.columns = [slice(int(group[0]), int(group[-1]) + 1) for group in groups]
+        members = np.array_split(np.arange(len(envs)), min(groups, len(envs)))
+        self.columns = [slice(int(group[0]), int(group[-1]) + 1) for group in members]
         # One core is the network's, and with several groups all the others can serve any one of them.
-        env_threads = max(1, threads - (len(groups) > 1))
+        env_threads = max(1, threads - (len(members) > 1))
         with blaming_the_env():
             self.players = [
                 Player(
@@ -43,7 +50,7 @@ class Collector:
                     config.env.clip_rewards,
                     graphs,
                 )
-                for group in groups
+                for group in members
             ]
         self.generator = torch.Generator(self.device)
         self.past_return = np.zeros(len(envs), np.float32)
@@ -102,7 +109,7 @@ class Collector:
                     player.reward,
                 )
                 inputs = player.inputs(step_noise)
-                stored = self.observations[t : t + 1, columns].copy_(inputs.observation)
+                stored = _store(inputs.observation, self.observations[t : t + 1, columns])
                 if t < length:
                     outputs = player.act(inputs._replace(observation=stored), gumbel[t, columns])
 

@@ -8,10 +8,10 @@ from torch import Tensor
 
 from fun.agents.base import Agent, Metrics, Rollout
 from fun.config import TrainConfig
-from fun.nets.layers import set_precision
+from fun.nets.layers import heavy_parameters, set_precision
 from fun.nets.moments import RunningMoments
 from fun.training.graphs import graphed_if
-from fun.training.optimizers import OPTIMIZERS
+from fun.training.optimizers import OPTIMIZERS, Piece
 from fun.training.ranks import Ranks
 from fun.trees import tree_map
 
@@ -28,7 +28,6 @@ class Learner:
             self.by_name(self.weights),
             self.by_name(self.gradient),
         )
-        self.optimizer = OPTIMIZERS[config.optimizer](self.weights)
         self.lr = self.weights.new_zeros(())
         self.updates = self.weights.new_zeros(())
         self.returns = RunningMoments().to(agent.device)
@@ -37,6 +36,9 @@ class Learner:
             *(part for part in agent.modules() if isinstance(part, RunningMoments)),
         ]
         set_precision(agent, dtype)
+        heavy = heavy_parameters(agent)
+        pieces = [Piece(p.shape, p.dtype, p in heavy and p.dim() > 1) for p in self.parameters.values()]
+        self.optimizer = OPTIMIZERS[config.optimizer](self.weights, pieces)
         # Two graphs, so that the exchange between ranks stays outside them.
         self._compute_gradient = graphed_if(graphs, self.compute_gradient)
         self._apply_gradient = graphed_if(graphs, self.apply_gradient)

@@ -23,6 +23,8 @@ def _exchange() -> Iterator[None]:
 
 
 class Ranks:
+    owns_a_group = False  # whether the ranks are what `env.groups` divides the envs into
+
     def __init__(self) -> None:
         # SLURM and Kubernetes operators set some of these for single processes too; torchrun sets all.
         launched = "LOCAL_RANK" in os.environ and "WORLD_SIZE" in os.environ
@@ -55,6 +57,10 @@ class Ranks:
         size = envs // self.count
         return range(self.rank * size, (self.rank + 1) * size)
 
+    def any_gave_up(self, this_one: bool) -> bool:
+        """Whether to give up a rollout, as far as that is known without waiting."""
+        return this_one
+
     def average(self, tensors: list[Tensor]) -> None:
         if self.count > 1:
             with _exchange():
@@ -73,15 +79,20 @@ class Ranks:
 
     def from_leader(self, function: Callable[[], Value]) -> Value:
         """Calls the function on the leader alone. Every rank gets its result, or its error."""
-        box: list[Any] = [None]
+        outcome: Any = None
         if self.leads:
             try:
-                box[0] = function()
+                outcome = function()
             except FunError as error:
-                box[0] = error
+                outcome = error
+        if isinstance(outcome := self.broadcast(outcome), FunError):
+            raise outcome
+        return outcome
+
+    def broadcast(self, value: Value) -> Value:
+        """The leader's value, on every rank."""
+        box = [value]
         if self.count > 1:
             with _exchange():
                 dist.broadcast_object_list(box)
-        if isinstance(box[0], FunError):
-            raise box[0]
         return box[0]

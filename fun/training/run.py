@@ -3,24 +3,27 @@
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from joblib import cpu_count
 
-from fun.config import TrainConfig
+from fun.config import AtariConfig, TrainConfig
 from fun.console import say
 from fun.errors import UserError
 from fun.runs import checkpoints
 from fun.runs.checkpoints import Checkpoint
 from fun.runs.folder import locked, make_folder
 from fun.runs.record import holds_a_run, save_with_summary, write_summary, writing_to
+from fun.training.hardware import choose_device
+from fun.training.helpers import with_helpers
 from fun.training.interludes import Monitor
 from fun.training.journal import Journal
 from fun.training.ranks import Ranks
 from fun.training.resume import resumed_config
 from fun.training.trainer import Trainer
-from fun.training.transfer import load_transfer, what_fits
+from fun.training.transfer import Source, load_transfer, what_fits
 
 
 def train(
@@ -42,7 +45,31 @@ def train(
             config, source = ranks.from_leader(lambda: load_transfer(config, given))
 
         # cpu_count knows the affinity mask and a container's quota.
-        trainer = Trainer(config, ranks, cores=cpu_count() // parallel_jobs)
+        job = partial(_train_rank, config, stored, source, cpu_count() // parallel_jobs, started, monitor)
+        if ranks.count == 1 and _groups_get_processes(config):
+            ranks = held.enter_context(with_helpers(config.env.groups, job))
+        return job(ranks)
+
+
+def _groups_get_processes(config: TrainConfig) -> bool:
+    """Not a matter of how many cores there are, so that they change no result."""
+    env = config.env
+    # Each needs the same number of whole pairs, as neighbouring envs lend each other their goals.
+    shares_out = env.groups > 1 and env.num_envs % (2 * env.groups) == 0
+    return isinstance(env, AtariConfig) and shares_out and choose_device(config.device).type == "cpu"
+
+
+def _train_rank(
+    config: TrainConfig,
+    stored: Checkpoint | None,
+    source: Source | None,
+    cores: int,
+    started: float,
+    monitor: Monitor | None,
+    ranks: Ranks,
+) -> dict[str, Any]:
+    with ExitStack() as held:
+        trainer = Trainer(config, ranks, cores)
         held.callback(trainer.collector.close)
         if stored and stored["summary"]["spaces"] != trainer.setup["spaces"]:
             raise UserError(

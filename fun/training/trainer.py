@@ -43,7 +43,8 @@ class Trainer:
         spaces = env_spaces(config.env)
         dtype = choose_dtype(config.precision, device, spaces.is_image)
         check_fits(config, spaces, dtype, device, len(envs), ranks.local_count)
-        threads = config.threads or max(1, cores // ranks.local_count)
+        groups = 1 if ranks.owns_a_group else config.env.groups
+        threads = max(1, (config.threads or cores) // ranks.local_count)
         graphs = config.cuda_graphs and device.type == "cuda"
         use_threads(threads)
         keep_freed_memory()
@@ -51,7 +52,7 @@ class Trainer:
             torch.manual_seed(config.seed)
             self.agent = make_agent(config.agent, spaces).to(device)
         self.learner = Learner(self.agent, config, dtype, ranks, graphs)
-        self.collector = Collector(self.agent, config, envs, threads, graphs)
+        self.collector = Collector(self.agent, config, envs, groups, threads, graphs)
         self.setup = {
             "spaces": {"observation": list(spaces.shape), "actions": spaces.actions},
             "parameters": self.learner.weights.numel(),
@@ -100,7 +101,7 @@ class Trainer:
 
     def _collect(self) -> Experience | None:
         try:
-            return self.collector.collect(self.steps, give_up=SIGNALS.overdue)
+            return self.collector.collect(self.steps, give_up=lambda: self.ranks.any_gave_up(SIGNALS.overdue()))
         except RunError:
             if SIGNALS.stop_signal:  # the signal reached the envs' processes too
                 return None
