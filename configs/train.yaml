@@ -14,7 +14,7 @@ seed: 0
 preset: null              # the name that experiment= leaves here
 
 rollout: 20               # steps per env between updates, and the length of backpropagation
-optimizer: adam           # muon, adam or rmsprop
+optimizer: muon           # muon, adam or rmsprop
 lr: 7e-4
 lr_final_fraction: 1.0    # the rate moves linearly to this fraction of lr at the last step
 max_grad_norm: 0.5
@@ -22,7 +22,7 @@ normalise_rewards: true   # divide rewards by the running deviation of the disco
 
 device: auto              # auto, cpu, cuda or cuda:N
 precision: auto           # bfloat16 where the hardware has it, else float32; or name one
-cuda_graphs: false        # capture the acting step and the update; ignored on a CPU
+cuda_graphs: true         # capture the acting step and the update; ignored on a CPU
 threads: null             # cores to use; null is this job's share of those that the process may use
 
 log_every: 10000          # steps between points in TensorBoard

@@ -118,6 +118,7 @@ class AgentConfig(Settings):
     name: str
     width: Width
     forget_bias: float
+    pool_inputs: bool
     previous_action: bool
     previous_reward: bool
     normalise_observations: bool
@@ -154,7 +155,9 @@ class FeudalConfig(AgentConfig):
     alpha: NonNegative
     task_reward: bool
     contrastive_reward: bool
-    swap_weight: NonNegative
+    control_weight: NonNegative
+    follow_weight: NonNegative
+    optimism: NonNegative
     goal_epsilon: Fraction
     goal_rule: Annotated[Literal["transition", "gaussian", "worker"], AnyCase]
     absolute_goals: bool
@@ -166,9 +169,16 @@ class FeudalConfig(AgentConfig):
             raise ValueError(f"dilations={self.dilations} needs one entry for each of horizons={self.horizons}")
         return self
 
+    @model_validator(mode="after")
+    def _following_needs_control(self) -> Self:
+        if self.follow_weight and not self.control_weight:
+            raise ValueError("follow_weight needs the actions' effects, which control_weight=0 does not learn")
+        return self
+
     def floats_per_step(self) -> int:
         # The gradient of a Manager's pooling holds a whole window for each step.
-        return self.width * (20 + sum(30 + 2 * horizon for horizon in self.horizons))
+        pooled = 3 * sum(self.dilations or self.horizons) * self.pool_inputs
+        return self.width * (20 + pooled + sum(30 + 2 * horizon for horizon in self.horizons))
 
 
 class TrainConfig(Settings):

@@ -16,12 +16,12 @@ from torch import Tensor, nn
 
 
 class SmallCNN(BaseFeaturesExtractor):
-    """fun's layers, over the peer's 84x84 frames."""
+    """fun's layers, over two of the peer's 84x84 frames."""
 
     def __init__(self, space: gymnasium.Space) -> None:
-        super().__init__(space, 256)
-        convolutions = [nn.Conv2d(4, 16, 8, 4), nn.ReLU(), nn.Conv2d(16, 32, 4, 2), nn.ReLU()]
-        self.layers = nn.Sequential(*convolutions, nn.Flatten(), nn.Linear(32 * 9 * 9, 256), nn.ReLU())
+        super().__init__(space, 128)
+        convolutions = [nn.Conv2d(2, 16, 8, 4), nn.ReLU(), nn.Conv2d(16, 32, 4, 2), nn.ReLU()]
+        self.layers = nn.Sequential(*convolutions, nn.Flatten(), nn.Linear(32 * 9 * 9, 128), nn.ReLU())
 
     def forward(self, pixels: Tensor) -> Tensor:
         return self.layers(pixels)
@@ -31,12 +31,12 @@ RMSPROP = {"optimizer_class": RMSpropTFLike, "optimizer_kwargs": {"eps": 1e-5}}
 SMALL = {"features_extractor_class": SmallCNN}
 LSTM = {"enable_critic_lstm": False, "lstm_hidden_size": 128}
 CLIPPED = {"n_steps": 128, "n_epochs": 4, "batch_size": 256, "learning_rate": 2.5e-4, "clip_range": 0.1}
-# The algorithm, and its number of envs.
+# The algorithm, and its numbers of envs and of stacked frames.
 PRESETS = {
-    "a2c": (partial(A2C, "CnnPolicy", vf_coef=0.25, policy_kwargs=RMSPROP), 16),
-    "a2c_small": (partial(A2C, "CnnPolicy", vf_coef=0.25, policy_kwargs=RMSPROP | SMALL), 16),
-    "ppo": (partial(PPO, "CnnPolicy", **CLIPPED), 8),
-    "recurrent_ppo": (partial(RecurrentPPO, "CnnLstmPolicy", policy_kwargs=LSTM, **CLIPPED), 8),
+    "a2c": (partial(A2C, "CnnPolicy", vf_coef=0.25, policy_kwargs=RMSPROP), 16, 4),
+    "a2c_small": (partial(A2C, "CnnPolicy", vf_coef=0.25, policy_kwargs=RMSPROP | SMALL), 32, 2),
+    "ppo": (partial(PPO, "CnnPolicy", **CLIPPED), 8, 4),
+    "recurrent_ppo": (partial(RecurrentPPO, "CnnLstmPolicy", policy_kwargs=LSTM, **CLIPPED), 8, 4),
 }
 
 
@@ -57,10 +57,10 @@ class Recorder(BaseCallback):
 
 def main() -> None:
     record = Record(list(PRESETS))
-    options, (algorithm, envs) = record.options, PRESETS[record.options.preset]
+    options, (algorithm, envs, frames) = record.options, PRESETS[record.options.preset]
     gymnasium.register_envs(ale_py)
     games = make_atari_env(f"{options.game.title().replace('_', '')}NoFrameskip-v4", envs, options.seed)
-    model = algorithm(VecFrameStack(games, n_stack=4), ent_coef=0.01, seed=options.seed, device="cpu")
+    model = algorithm(VecFrameStack(games, frames), ent_coef=0.01, seed=options.seed, device="cpu")
     model.learn(10**9, Recorder(record))
     record.finish()
 

@@ -9,14 +9,13 @@ from sample_factory.train import make_runner
 from sf_examples.atari.train_atari import parse_atari_args, register_atari_components
 
 CORES = len(os.sched_getaffinity(0))
-PRESETS = {
-    "defaults": "",
-    # Asynchronous, with one pass over each sample, and a network of fun's size.
-    "tuned": f"""--async_rl=True --num_workers={CORES} --num_envs_per_worker=8 --worker_num_splits=2
-        --use_rnn=True --rnn_type=lstm --rnn_size=256 --rollout=32 --recurrence=32
-        --encoder_conv_architecture=convnet_impala --encoder_conv_mlp_layers 256
-        --batch_size=512 --num_batches_per_epoch=1 --num_epochs=1 --learning_rate=7e-4 --lr_schedule=constant""",
-}
+# Asynchronous, with one pass over each sample, and the paper's layers.
+TUNED = f"""--async_rl=True --num_workers={CORES} --num_envs_per_worker=8 --worker_num_splits=2
+    --use_rnn=True --rnn_type=lstm --rnn_size=256 --rollout=32 --recurrence=32
+    --encoder_conv_architecture=convnet_impala --encoder_conv_mlp_layers 256
+    --batch_size=512 --num_batches_per_epoch=1 --num_epochs=1 --learning_rate=7e-4 --lr_schedule=constant"""
+FUNS_SIZES = "--rnn_size=128 --encoder_conv_mlp_layers 128 --env_framestack=2 --num_envs_per_worker=16"
+PRESETS = {"defaults": "", "tuned": TUNED, "tuned_small": f"{TUNED} {FUNS_SIZES}"}
 
 
 class Recorder(AlgoObserver):

@@ -1,12 +1,12 @@
 name: atari
 game: pong          # ms_pacman, MsPacman and ALE/MsPacman-v5 name one game, and choose nothing else
-num_envs: 16        # over all ranks
-groups: 2           # sets of envs that take turns: one is emulated while the network acts for another
+num_envs: 32        # over all ranks
+groups: 2           # sets of envs: on a CPU each gets a process, and on a GPU they take turns
 clip_rewards: true  # to [-1, 1], for learning only
 colour: false
 height: 105         # half the screen is a much cheaper resize than 84x84
 width: 80
-frame_stack: 4
+frame_stack: 2
 frame_skip: 4       # frames for which an action is repeated
 noop_max: 30        # a game starts with up to this many frames of no action
 sticky_actions: 0.0 # the chance that a frame repeats the last action; 0.25 is the usual sticky protocol

@@ -4,5 +4,7 @@ preset: non_feudal
 agent:
   goal_rule: worker
   alpha: 0
-  swap_weight: 0
+  control_weight: 0
+  follow_weight: 0
+  optimism: 0
   goal_epsilon: 0

@@ -6,6 +6,8 @@ lr: 1e-4
 lr_final_fraction: 0.5
 normalise_rewards: false
 agent:
+  pool_inputs: false
+  width: 256
   normalise_observations: false
   normalise_advantages: false
   gae_lambda: 1.0

@@ -1,6 +1,10 @@
 # @package _global_
-# Our trainer and sizes with the paper's losses alone.
+# Our trainer and sizes with the paper's losses and Manager.
 preset: published_losses
 agent:
   contrastive_reward: false
-  swap_weight: 0
+  control_weight: 0
+  follow_weight: 0
+  optimism: 0
+  pool_inputs: false
+  alpha: 0.05

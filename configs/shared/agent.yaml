@@ -1,6 +1,7 @@
 # @package agent
-width: 256                    # of the perception's output, the latent space and FuN's LSTMs
+width: 128                    # of the perception's output, the latent space and FuN's LSTMs
 forget_bias: 0.0              # the LSTMs' at the start; a higher one makes them hold on to things for longer
+pool_inputs: true             # each core of a dilated LSTM reads the maximum of the inputs since its last turn
 previous_action: false        # feed it to the LSTMs
 previous_reward: false        # likewise
 normalise_observations: true  # by running statistics; otherwise pixels are divided by 255

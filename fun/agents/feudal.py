@@ -14,7 +14,8 @@ from fun.nets.lstm import LSTMState
 from fun.objectives.actor_critic import policy_gradient_loss
 from fun.objectives.directions import cosine
 from fun.objectives.feudal import intrinsic_reward, latent_ahead, transition_cosine
-from fun.objectives.swaps import policy_shift, swap_envs, swap_loss
+from fun.objectives.steering import centred_effects, control_cosine, expected_progress
+from fun.objectives.swaps import policy_shift, swap_envs
 
 
 class FeudalState(NamedTuple):
@@ -34,7 +35,8 @@ class FeudalAgent(Agent):
     def __init__(self, config: FeudalConfig, spaces: Spaces) -> None:
         super().__init__(config, spaces)
         self.worker = Worker(config, self.extra_inputs, spaces.actions)
-        self.stack = [Manager(config, level, self.extra_inputs) for level in range(len(config.horizons))]
+        levels = range(len(config.horizons))
+        self.stack = [Manager(config, level, self.extra_inputs, spaces.actions) for level in levels]
         self.managers = nn.ModuleList(self.stack)
         self.names = ["worker", "manager", *(f"manager_{level + 1}" for level in range(1, len(self.stack)))]
 
@@ -129,19 +131,26 @@ class FeudalAgent(Agent):
         manager, outputs, name = self.stack[index], now.managers[index], self.names[index + 1]
         origin = manager.origin(outputs.latent)
         ahead = latent_ahead(then.managers[index].latent, rollout.ended, manager.horizon)
-        loss = policy_gradient_loss(manager.rule.score(outputs.intent, outputs.goal, origin, ahead), advantage)
+        score = manager.rule.score(outputs.intent, outputs.goal, origin, ahead)
+        metrics[f"loss/{name}"] = loss = policy_gradient_loss(score, advantage + self.config.optimism)
+        if manager.effects is not None:
+            action, age = rollout.inputs.previous_action[:-1], rollout.inputs.age[:-1]
+            control = control_cosine(outputs.latent, centred_effects(manager.effects), action, age, manager.horizon)
+            metrics[f"{name}/control"] = control.mean()
+            loss = loss - self.config.control_weight * control.mean()
         with torch.no_grad():
-            metrics[f"loss/{name}"] = loss
-            manager.cosine.observe(achieved := transition_cosine(origin, ahead, outputs.goal))
-            metrics[f"{name}/cosine"] = achieved.mean()
+            metrics[f"{name}/cosine"] = transition_cosine(origin, ahead, outputs.goal).mean()
             metrics[f"{name}/goal_spread"] = 1 - cosine(outputs.intent, swap_envs(outputs.intent)).mean()
         return loss
 
     def _worker_loss(self, rollout: Rollout, now: FeudalOutputs, advantage: Tensor, metrics: Metrics) -> Tensor:
-        order = now.managers[0].order.detach()
-        swapped_logits = self.worker.logits(now.worker.action_embeddings, swap_envs(order))
+        loss = self.actor_loss(now.logits, rollout.action, advantage, metrics)
+        borrowed = swap_envs(now.managers[0].order.detach())
+        swapped_logits = self.worker.logits(now.worker.action_embeddings, borrowed)
         metrics["worker/policy_shift"] = policy_shift(now.logits, swapped_logits)
-        metrics["loss/swap"] = swap = swap_loss(now.logits, swapped_logits, order)
-        # Goals that say nothing about what follows cannot stand in for the Worker's own eyes.
-        weight = self.config.swap_weight * self.stack[0].cosine.mean.clamp_min(0)
-        return self.actor_loss(now.logits, rollout.action, advantage, metrics) + weight * swap
+        if (effects := self.stack[0].effects) is None:
+            return loss
+        # The Worker could guess its own order from what it sees. Another env's, it has to read.
+        progress = expected_progress(swapped_logits, centred_effects(effects), borrowed).mean()
+        metrics["worker/progress"] = progress
+        return loss - self.config.follow_weight * progress

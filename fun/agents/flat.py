@@ -21,9 +21,8 @@ class OneLSTMAgent(Agent):
     def __init__(self, config: FlatConfig, spaces: Spaces) -> None:
         super().__init__(config, spaces)
         size = config.hidden or round(MATCHING_WIDTH * config.width)
-        self.lstm = DilatedLSTM(
-            config.width + self.extra_inputs, size, config.dilation, config.dilation, config.forget_bias
-        )
+        inputs, watched = config.width + self.extra_inputs, config.width * config.pool_inputs
+        self.lstm = DilatedLSTM(inputs, size, config.dilation, config.dilation, config.forget_bias, watched)
 
     def initial_state(self, envs: int) -> Any:
         return self.lstm.initial_state(envs)

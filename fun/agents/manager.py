@@ -11,11 +11,10 @@ from fun.agents.goal_rules import GOAL_RULES
 from fun.config import FeudalConfig
 from fun.nets.layers import RELU_GAIN, orthogonal
 from fun.nets.lstm import DilatedLSTM, LSTMState
-from fun.nets.moments import RunningMoments
 from fun.objectives.directions import unit
 from fun.objectives.windows import last, window_sum
 
-COSINE_MEMORY = 100  # updates
+FIRST_EFFECT = 0.02  # small, so that the optimizer soon turns the effects
 
 # Replaces the goals [T, B, d] that a Manager hands down.
 Steer = Callable[[Tensor], Tensor]
@@ -36,7 +35,7 @@ class ManagerOutputs(NamedTuple):
 
 
 class Manager(nn.Module):
-    def __init__(self, config: FeudalConfig, level: int, extra_inputs: int) -> None:
+    def __init__(self, config: FeudalConfig, level: int, extra_inputs: int, actions: int) -> None:
         """Level 0 commands the Worker. Every level but the top also reads the order from above."""
         super().__init__()
         self.config, self.horizon, self.rule = config, config.horizons[level], GOAL_RULES[config.goal_rule]
@@ -44,9 +43,9 @@ class Manager(nn.Module):
         dilation = (config.dilations or config.horizons)[level]
         self.space = orthogonal(nn.Linear(width, width), RELU_GAIN)
         inputs = width + extra_inputs + width * has_superior
-        self.lstm = DilatedLSTM(inputs, width, dilation, pool=self.horizon, forget_bias=config.forget_bias)
+        self.lstm = DilatedLSTM(inputs, width, dilation, self.horizon, config.forget_bias, width * config.pool_inputs)
         self.critics = Critics(width, has_superior)
-        self.cosine = RunningMoments(memory=COSINE_MEMORY)  # how well its goals have been coming true
+        self.effects = nn.Parameter(FIRST_EFFECT * torch.randn(actions, width)) if config.control_weight else None
 
     def initial_state(self, envs: int) -> ManagerState:
         origins, goals = torch.zeros(2, self.horizon - 1, envs, self.config.width, device=self.space.weight.device)
@@ -65,8 +64,12 @@ class Manager(nn.Module):
         state: ManagerState,
         steer: Steer | None,
     ) -> tuple[ManagerOutputs, ManagerState]:
-        latent = self.space(percept).relu()
-        pooled, lstm_state = self.lstm(torch.cat([latent, *context], -1), age, state.lstm)
+        if self.config.control_weight:
+            # This latent keeps only what the actions move, so the LSTM reads the perception itself.
+            latent, view = self.space(percept), percept
+        else:
+            latent = view = self.space(percept).relu()
+        pooled, lstm_state = self.lstm(torch.cat([view, *context], -1), age, state.lstm)
         intent = unit(pooled)
         goal = self.rule.explore(intent, noise)
         if steer:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from fun.nets.layers import Heavy, orthogonal
-from fun.objectives.windows import last, window_sum
+from fun.objectives.windows import last, window_max, window_sum
 
 
 class LSTMState(NamedTuple):
@@ -14,17 +14,22 @@ class LSTMState(NamedTuple):
 
     hidden: Tensor
     cell: Tensor
+    seen: Tensor  # the watched inputs of the last r − 1 steps
 
 
 class DilatedLSTM(Heavy):
     """Step t continues from step t − r, so r steps in a row are independent and run as one batch.
 
-    The output is the sum of the last `pool` raw outputs.
+    The output is the sum of the last `pool` raw outputs. For the first `watched` inputs, which must not be negative,
+    a core reads the maximum since its last turn: otherwise a brief event reaches only one core in r.
     """
 
-    def __init__(self, inputs: int, size: int, dilation: int = 1, pool: int = 1, forget_bias: float = 0) -> None:
+    def __init__(
+        self, inputs: int, size: int, dilation: int = 1, pool: int = 1, forget_bias: float = 0, watched: int = 0
+    ) -> None:
         super().__init__()
         self.size, self.dilation, self.pool = size, dilation, pool
+        self.watched = watched * (dilation > 1)
         self.history = max(dilation, pool - 1)
         # The gates are input, forget and output, then the candidate.
         self.from_input = orthogonal(nn.Linear(inputs, 4 * size))
@@ -36,9 +41,15 @@ class DilatedLSTM(Heavy):
         return LSTMState(
             torch.zeros(self.history, envs, self.size, device=device),
             torch.zeros(self.dilation, envs, self.size, device=device),
+            torch.zeros(self.dilation - 1 if self.watched else 0, envs, self.watched or 1, device=device),
         )
 
     def forward(self, inputs: Tensor, age: Tensor, state: LSTMState) -> tuple[Tensor, LSTMState]:
+        seen = state.seen
+        if self.watched:
+            seen = torch.cat([seen, inputs[..., : self.watched]])
+            inputs = torch.cat([window_max(seen, age, self.dilation), inputs[..., self.watched :]], -1)
+            seen = last(seen, self.dilation - 1)
         drives = self.from_input(inputs.to(self.from_input.weight.dtype))
         read: list[Tensor] = []  # the hidden states that the steps start from
         if self.from_hidden.weight.requires_grad and torch.is_grad_enabled():
@@ -57,7 +68,7 @@ class DilatedLSTM(Heavy):
             cells.append(cell)
         timeline = torch.cat(hiddens)
         output = window_sum(timeline, age, self.pool) if self.pool > 1 else last(timeline, age.shape[0])
-        return output, LSTMState(last(timeline, self.history), last(torch.cat(cells[-2:]), self.dilation))
+        return output, LSTMState(last(timeline, self.history), last(torch.cat(cells[-2:]), self.dilation), seen)
 
     def _step(self, drive: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
         gates, candidate = drive.float().split(3 * self.size, -1)

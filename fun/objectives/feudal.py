@@ -19,7 +19,9 @@ def intrinsic_reward(latents: Tensor, goals: Tensor, next_latent: Tensor, age: T
     for lag in range(horizon):
         moved = next_latent - lagged(latents, steps, lag)
         weight = inverse_length(moved) * (age >= lag)
-        followed.append(torch.linalg.vecdot(moved.view(shape), lagged(directions, steps, lag)) * weight.view(shape[:-1]))
+        followed.append(
+            torch.linalg.vecdot(moved.view(shape), lagged(directions, steps, lag)) * weight.view(shape[:-1])
+        )
     return torch.stack(followed).mean(0)
 
 

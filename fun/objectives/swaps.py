@@ -3,8 +3,6 @@
 import torch
 from torch import Tensor
 
-from fun.objectives.directions import cosine
-
 
 def swap_envs(values: Tensor) -> Tensor:
     """Exchanges envs 0 and 1, 2 and 3, and so on. An odd one out gets env 0.
@@ -13,16 +11,6 @@ def swap_envs(values: Tensor) -> Tensor:
     """
     envs = values.shape[1]
     return values[:, (torch.arange(envs, device=values.device) ^ 1) % envs]
-
-
-def swap_loss(logits: Tensor, swapped_logits: Tensor, order: Tensor) -> Tensor:
-    """Given another env's order, the Worker should do what it does there.
-
-    The cross-entropy counts as far as the two orders differ. So a Worker that sees what the Manager sees cannot
-    act on that in place of the order, yet stays free to react wherever the Manager draws no distinction.
-    """
-    cross_entropy = -(swap_envs(logits.detach()).softmax(-1) * swapped_logits.log_softmax(-1)).sum(-1)
-    return ((1 - cosine(order, swap_envs(order))) * cross_entropy).mean()
 
 
 @torch.no_grad()

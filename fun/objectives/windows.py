@@ -24,3 +24,10 @@ def window_sum(timeline: Tensor, age: Tensor, size: int) -> Tensor:
     valid = age[..., None, None] >= torch.arange(size - 1, -1, -1, device=age.device)
     # A product reads the overlapping windows in place, where a masked sum would copy them.
     return (valid.to(timeline.dtype) @ windows).squeeze(-2)
+
+
+def window_max(timeline: Tensor, age: Tensor, size: int) -> Tensor:
+    """The largest of x_{t−size+1}, …, x_t for each step and feature, as [T, B, D]. None may be negative."""
+    windows = last(timeline, age.shape[0] + size - 1).unfold(0, size, 1).movedim(-1, 0)
+    valid = age >= torch.arange(size - 1, -1, -1, device=age.device)[:, None, None]
+    return (windows * valid.unsqueeze(-1)).amax(0)

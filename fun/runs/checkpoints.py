@@ -11,8 +11,9 @@ import torch
 from fun.console import say
 from fun.errors import UserError
 from fun.runs.folder import write_atomically
+from fun.runs.migrations import MIGRATIONS
 
-FORMAT = 1
+FORMAT = 2
 FOLDER = "checkpoints"
 BEST = "best.pt"
 
@@ -42,7 +43,7 @@ def save(run: Path, checkpoint: Checkpoint, keep: int, is_best: bool) -> None:
 
 
 def load(path: Path) -> Checkpoint:
-    """With every tensor on the CPU."""
+    """In the current format, with every tensor on the CPU."""
     try:
         content = io.BytesIO(path.read_bytes())
     except OSError as error:
@@ -58,7 +59,9 @@ def load(path: Path) -> Checkpoint:
         raise DamagedCheckpoint(f"The checkpoint {path} is damaged ({str(error).partition(chr(10))[0]}).") from error
     if version > FORMAT:
         raise UserError(f"{path} has format {version}, and this version of fun reads up to {FORMAT}. Upgrade fun.")
-    return checkpoint
+    for older in range(version, FORMAT):
+        MIGRATIONS[older](checkpoint)
+    return checkpoint | {"format": FORMAT}
 
 
 def load_newest(run: Path) -> tuple[Checkpoint, list[Path]]:

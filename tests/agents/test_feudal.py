@@ -7,13 +7,13 @@ from tests.agents.batches import agent_and_inputs
 from tests.support import TINY, trainer_of
 
 PLAIN = ["agent.normalise_advantages=false", "agent.horizons=3", "agent.goal_epsilon=0.2", "rollout=14"]
+STRONG = ["agent.control_weight=0.6", "agent.follow_weight=0.8", "agent.optimism=0.3"]
 
 
 def agent_and_second_rollout(*overrides):
     """The second rollout starts with full windows."""
     trainer = trainer_of(*TINY, *PLAIN, *overrides)
     trainer.collector.collect(0)
-    trainer.agent.stack[0].cosine.moments[0] = 0.4
     return trainer.agent, trainer.collector.collect(1).rollout
 
 
@@ -68,18 +68,23 @@ def literal_loss(agent, rollout):
             ]
             total += config.value_weight * sum(error**2 for error in errors)
             end = next(u for u in range(t, steps) if u == t + c - 1 or u == steps - 1 or rollout.ended[u, env])
-            total -= errors[0].detach() * cos(reached(end, env) - latent(t, env), goal(t, env))
+            total -= (errors[0].detach() + config.optimism) * cos(reached(end, env) - latent(t, env), goal(t, env))
             policy = torch.distributions.Categorical(logits=outputs.logits[t, env])
             total -= (errors[1] + errors[2]).detach() * policy.log_prob(rollout.action[t, env])
             total -= config.entropy_weight * policy.entropy()
-            foreign = manager.order[t, env ^ 1]
-            obeying = outputs.worker.action_embeddings[t, env] @ agent.worker.embed_goal(foreign)
-            copying = torch.nn.functional.cross_entropy(obeying, outputs.logits[t, env ^ 1].detach().softmax(0))
-            total += config.swap_weight * 0.4 * (1 - cos(manager.order[t, env], foreign)) * copying
+            if config.control_weight:
+                effects = agent.stack[0].effects - agent.stack[0].effects.mean(0)
+                effects = effects / (effects.norm() / len(effects) ** 0.5)
+                start = t - min(c, t, age[t, env])
+                pushed = effects[rollout.action[start:t, env]].sum(0)
+                total -= config.control_weight * cos(manager.latent[t, env] - manager.latent[start, env], pushed)
+                foreign = manager.order[t, env ^ 1]
+                obeying = (outputs.worker.action_embeddings[t, env] @ agent.worker.embed_goal(foreign)).softmax(0)
+                total -= config.follow_weight * obeying @ (effects.detach() @ foreign)
     return total / (steps * envs)
 
 
-@pytest.mark.parametrize("losses", [[], ["experiment=published_losses"]], ids=["ours", "published"])
+@pytest.mark.parametrize("losses", [STRONG, ["experiment=published_losses"]], ids=["ours", "published"])
 def test_the_loss_and_its_gradient_against_a_literal_loop(losses):
     settings = ["agent.gae_lambda=1", "agent.alpha=0.7", "agent.discount=0.9", "agent.manager_discount=0.97"]
     agent, rollout = agent_and_second_rollout(*losses, *settings)

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from fun.training.learner import Learner
-from fun.training.optimizers import RMSProp
+from fun.training.optimizers import MUON_STEP, NEWTON_SCHULZ_STEPS, RMSProp, orthogonalised
 from fun.training.player import Player
 from fun.training.ranks import Ranks
 from fun.trees import tree_map
@@ -13,7 +13,7 @@ from tests.support import TINY, toy, trainer_of
 
 
 def test_an_update_is_torchs_clipping_and_adam_on_the_schedule():
-    settings = ["lr=0.01", "lr_final_fraction=0.5", "max_grad_norm=0.01", "normalise_rewards=false"]
+    settings = ["optimizer=adam", "lr=0.01", "lr_final_fraction=0.5", "max_grad_norm=0.01", "normalise_rewards=false"]
     trainer = trainer_of(*TINY, *settings)
     twin = copy.deepcopy(trainer.agent)
     optimizer = torch.optim.Adam(twin.parameters(), eps=1e-5)
@@ -31,9 +31,38 @@ def test_an_update_is_torchs_clipping_and_adam_on_the_schedule():
         torch.testing.assert_close(list(trainer.agent.parameters()), list(twin.parameters()))
 
 
+def test_muon_is_torchs_on_the_hidden_matrices_and_adam_on_the_rest():
+    trainer = trainer_of(*TINY, "optimizer=muon", "lr=0.01")
+    learner, twin = trainer.learner, dict(copy.deepcopy(trainer.agent).named_parameters())
+    hidden = [name for name in twin if name.endswith("weight") and ("lstm" in name or "perception" in name)]
+    settings = {"weight_decay": 0, "momentum": 0.9, "nesterov": False, "adjust_lr_fn": "match_rms_adamw"}
+    optimizers = [
+        torch.optim.Muon([twin[n] for n in hidden], 0.01 * MUON_STEP / 0.2, ns_steps=NEWTON_SCHULZ_STEPS, **settings),
+        torch.optim.Adam([twin[name] for name in twin if name not in hidden], 0.01, eps=1e-5),
+    ]
+    first = learner.by_name(learner.weights.clone())
+    for step in range(3):
+        learner.update(*trainer.collector.collect(step)[:2], 0)
+        for name, gradient in learner.by_name(learner.gradient).items():
+            twin[name].grad = gradient.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    for name, ours in learner.by_name(learner.weights).items():
+        # torch's always orthogonalises in bfloat16.
+        assert (ours - twin[name]).norm() <= (0.05 if name in hidden else 1e-4) * (ours - first[name]).norm(), name
+
+
+def test_orthogonalising_evens_out_the_singular_values_and_leaves_zero_alone():
+    torch.manual_seed(0)
+    left, right = (torch.linalg.qr(torch.randn(size, 4))[0] for size in (9, 4))
+    evened = left.T @ orthogonalised(left * torch.tensor([100.0, 30, 10, 3]) @ right.T) @ right
+    torch.testing.assert_close(evened, torch.eye(4), rtol=0.35, atol=1e-4)
+    assert not orthogonalised(torch.zeros(3, 5)).any()
+
+
 def test_rmsprop_starts_at_one_and_has_epsilon_under_the_root():
     weights, gradient, lr = torch.zeros(1), torch.tensor([1e-3]), torch.tensor(0.1)
-    optimizer = RMSProp(weights)
+    optimizer = RMSProp(weights, [])
     optimizer.step(weights, gradient, lr, torch.tensor(0))
     assert weights.item() == pytest.approx(-1e-4 / (0.99 + 1e-8 + 1e-5) ** 0.5)
     optimizer.state["square"].zero_()

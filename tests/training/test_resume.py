@@ -85,7 +85,7 @@ def test_with_no_checkpoint_left_it_never_starts_over(lose, tmp_path):
         (["lr=0.5", "seed=3"], "lr is 0.002, not 0.5; seed is 0, not 3"),
         (["agent=lstm"], "agent.name is fun, not lstm"),
         (["env.game=pong"], "env.game"),
-        (["agent.width=256"], "agent.width is 8, not 256"),  # the default, but typed
+        (["agent.width=128"], "agent.width is 8, not 128"),  # the default, but typed
         (["experiment=paper"], "preset is None, not paper"),
     ],
 )
