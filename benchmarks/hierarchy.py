@@ -96,19 +96,19 @@ class Study(NamedTuple):
 
 
 COMPASS = [score_and_reliance, steps_to_success, goes_where_sent]
+LONG_CORRIDOR = (
+    "env=t_maze env.num_envs=32 rollout=120 agent.forget_bias=3 agent.discount=0.95 lr_final_fraction=0.05 steps=3.5e6"
+)
 STUDIES = {
     "compass": Study("env=compass steps=1.2e5", VARIANTS, 5, COMPASS),
-    "alpha": Study("env=compass steps=1.2e5", [f"agent.alpha={alpha}" for alpha in (0, 0.2, 0.5, 1)], 5, COMPASS),
-    "t_maze": Study("env=t_maze steps=3e5", VARIANTS, 3, [score_and_reliance]),
-    "non_match": Study("env=non_match steps=3e5", VARIANTS, 3, [score_and_reliance]),
-    "water_maze": Study("env=water_maze steps=3e5", VARIANTS, 3, [score_and_reliance]),
-    "fixed_corridor": Study("env=t_maze env.length=20 steps=6e5", AGENTS[:2], 5, [later_trials]),
-    "varying_corridor": Study(
-        "env=t_maze env.length=40 env.min_length=4 rollout=100 agent.discount=0.98 agent.forget_bias=3 steps=1e6",
-        AGENTS[:2],
-        5,
-        [later_trials],
-    ),
+    "alpha": Study("env=compass steps=1.2e5", [f"agent.alpha={alpha}" for alpha in (0, 0.1, 0.5)], 5, COMPASS),
+    "additions": Study("env=compass steps=1.2e5", ["agent.follow_weight=0", "agent.optimism=0"], 5, COMPASS),
+    "t_maze": Study("env=t_maze steps=3e5", VARIANTS, 2, [score_and_reliance]),
+    "non_match": Study("env=non_match steps=3e5", VARIANTS, 2, [score_and_reliance]),
+    "water_maze": Study("env=water_maze steps=3e5", VARIANTS, 2, [score_and_reliance]),
+    "corridor_80": Study(f"{LONG_CORRIDOR} env.length=80", ["agent.manager_discount=0.97", "agent=lstm"], 5, [later_trials, score_and_reliance]),
+    "corridor_60": Study(f"{LONG_CORRIDOR} env.length=60", ["agent=lstm"], 5, [later_trials]),
+    "corridor_40": Study(f"{LONG_CORRIDOR} env.length=40", ["agent=lstm"], 5, [later_trials]),
     "windy_maze": Study("env=windy_maze steps=1.5e6", AGENTS[:1], 3, [share_of_optimum]),
 }
 

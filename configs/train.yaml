@@ -23,7 +23,7 @@ normalise_rewards: true   # divide rewards by the running deviation of the disco
 device: auto              # auto, cpu, cuda or cuda:N
 precision: auto           # bfloat16 where the hardware has it, else float32; or name one
 cuda_graphs: true         # capture the acting step and the update; ignored on a CPU
-threads: null             # cores to use; null is this job's share of those that the process may use
+threads: null             # cores for the run on this host; null is its share of those that the process may use
 
 log_every: 10000          # steps between points in TensorBoard
 checkpoint_seconds: 300   # time between checkpoints

@@ -51,4 +51,6 @@ class RecurrentStep(nn.Module):
         inputs = Inputs(observation[None], age[None], previous_action[None], previous_reward[None], noise)
         outputs, after = self.agent(inputs, with_leaves(self.agent.initial_state(1), parts))
         values = torch.stack(list(self.agent.values(outputs).values()), -1)
-        return outputs.logits[0], values[0], torch.cat([row for leaf in leaves(after) for row in leaf], 1)
+        # torch.export cannot load a file that unbinds an empty tensor.
+        rows = [row for leaf in leaves(after) if leaf.shape[0] for row in leaf]
+        return outputs.logits[0], values[0], torch.cat(rows, 1)

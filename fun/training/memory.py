@@ -10,6 +10,7 @@ from fun.config import TrainConfig
 from fun.envs.interface import Spaces
 from fun.errors import UserError
 
+BYTES_PER_PROCESS = 300_000_000  # with torch imported
 CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
@@ -43,3 +44,12 @@ def check_fits(
                 f"env.num_envs={config.env.num_envs} with rollout={config.rollout} needs about {needed / 1e9:,.1f} GB "
                 f"of {kind}, and there are {present / 1e9:,.1f} GB. Lower one of them."
             )
+
+
+def check_groups_fit(groups: int) -> None:
+    """Before each is given a process."""
+    if (needed := groups * BYTES_PER_PROCESS) > (present := host_memory()):
+        raise UserError(
+            f"env.groups={groups} needs as many processes, with about {needed / 1e9:,.1f} GB of memory, "
+            f"and there are {present / 1e9:,.1f} GB. Lower it."
+        )

@@ -20,6 +20,7 @@ from fun.training.hardware import choose_device
 from fun.training.helpers import with_helpers
 from fun.training.interludes import Monitor
 from fun.training.journal import Journal
+from fun.training.memory import check_groups_fit
 from fun.training.ranks import Ranks
 from fun.training.resume import resumed_config
 from fun.training.trainer import Trainer
@@ -47,6 +48,7 @@ def train(
         # cpu_count knows the affinity mask and a container's quota.
         job = partial(_train_rank, config, stored, source, cpu_count() // parallel_jobs, started, monitor)
         if ranks.count == 1 and _groups_get_processes(config):
+            check_groups_fit(config.env.groups)
             ranks = held.enter_context(with_helpers(config.env.groups, job))
         return job(ranks)
 

@@ -34,7 +34,7 @@ def test_scores_are_not_clipped():
 
 
 def test_a_time_limit_keeps_the_final_frames_and_starts_a_new_game():
-    steps = play(40, "env.max_frames=120")
+    steps = play(40, "env.max_frames=120", "env.frame_stack=4")
     for env in range(2):
         t = next(t for t, step in enumerate(steps) if step.ended[env])
         step = steps[t]

@@ -51,6 +51,11 @@ def test_groups_without_whole_pairs_stay_in_one_process(tmp_path):
     assert run(tmp_path, *PONG, "env.num_envs=6", "steps=1")["ranks"] == 1
 
 
+def test_too_many_groups_are_refused_before_any_process_starts(tmp_path):
+    with pytest.raises(UserError, match=r"env\.groups=30000 needs as many processes"):
+        run(tmp_path, *PONG, "env.num_envs=60000", "env.groups=30000")
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_to_every_process_stops_and_saves(number, tmp_path):
     with started("train", *PONG, f"run_dir={tmp_path}") as leader:

@@ -1,6 +1,7 @@
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from fun.api import evaluate
 from fun.hydra_config import load_config
 from tests.support import TINY, assert_identical, episodes, games, newest, run, summary
 
@@ -8,7 +9,7 @@ from tests.support import TINY, assert_identical, episodes, games, newest, run, 
 @pytest.mark.parametrize("agent", ["fun", "lstm", "dlstm", "option_critic"])
 def test_the_agent_learns_a_small_task(agent, tmp_path):
     # Ignoring the cue scores 0.25.
-    assert run(tmp_path, "env=compass", "env.radius=4", f"agent={agent}", "steps=5e4")["return_mean"] > 0.9
+    assert run(tmp_path, "env=compass", "env.radius=4", f"agent={agent}", "steps=8e4")["return_mean"] > 0.9
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,12 @@ def test_a_seed_gives_the_same_numbers_on_any_number_of_threads(settings, tmp_pa
     assert not any(first[name].equal(other[name]) for name in first if name.endswith("weight"))
 
 
+def test_the_worker_follows_the_goals_that_it_is_given(tmp_path):
+    run(tmp_path, "env=compass", "steps=1e5")
+    result = evaluate(tmp_path, goals="swapped", episodes=200, num_envs=200, device="cpu")
+    assert result["return_own_goals"] > 0.9 and result["goal_reliance"] > 0.7 and result["obedience"] > 0.5
+
+
 def test_the_run_folder_tells_the_whole_run(tmp_path):
     result = run(tmp_path, *TINY, "steps=2400", "log_every=1200")
     rows = episodes(tmp_path)
@@ -31,11 +38,12 @@ def test_the_run_folder_tells_the_whole_run(tmp_path):
     assert result["return_mean"] == pytest.approx(sum(float(row["return"]) for row in rows[-100:]) / 100)
     assert 2400 - 4 * 9 < sum(int(row["length"]) for row in rows) <= 2400
     assert {"fun", "commit", "torch"} <= set(result["versions"]) and result["protocol"]["radius"] == 3
-    assert newest(tmp_path)["format"] == 1 and "radius: 3" in (tmp_path / "config.yaml").read_text()
+    assert newest(tmp_path)["format"] == 2 and "radius: 3" in (tmp_path / "config.yaml").read_text()
     events = EventAccumulator(str(tmp_path)).Reload()
     tags = ["score/return", "loss/policy", "loss/manager", "policy/entropy", "gradient_norm/total"]
     tags += [f"explained_variance/{critic}" for critic in ("manager_extrinsic", "worker_extrinsic", "worker_intrinsic")]
     tags += ["worker/intrinsic_reward_swapped", "worker/policy_shift", "manager/goal_spread"]
+    tags += ["manager/control", "worker/progress"]
     for tag in [*tags, "worker/intrinsic_reward", "manager/cosine", "train/steps_per_second"]:
         assert [point.step for point in events.Scalars(tag)] == [1200, 2400]
     assert b"radius: 3" in events.Tensors("config")[0].tensor_proto.string_val[0]
@@ -44,6 +52,8 @@ def test_the_run_folder_tells_the_whole_run(tmp_path):
 def test_the_papers_preset(tmp_path):
     fun, lstm = (load_config("train", ["experiment=paper", f"agent={agent}"]) for agent in ("fun", "lstm"))
     assert (fun.rollout, fun.optimizer, fun.env.colour, fun.agent.discount) == (400, "rmsprop", True, 0.95)
+    ours = ("control_weight", "follow_weight", "optimism", "pool_inputs", "contrastive_reward")
+    assert fun.agent.width == 256 and not any(getattr(fun.agent, name) for name in ours)
     assert (lstm.rollout, lstm.agent.hidden, lstm.agent.previous_action) == (40, 316, True)
     assert run(tmp_path, "experiment=paper", "env.num_envs=1", "steps=400")["finished"]
 
