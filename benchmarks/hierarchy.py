@@ -97,7 +97,8 @@ class Study(NamedTuple):
 
 COMPASS = [score_and_reliance, steps_to_success, goes_where_sent]
 LONG_CORRIDOR = (
-    "env=t_maze env.num_envs=32 rollout=120 agent.forget_bias=3 agent.discount=0.95 lr_final_fraction=0.05 steps=3.5e6"
+    "env=t_maze env.num_envs=32 rollout=120 agent.forget_bias=3 agent.discount=0.95 agent.entropy_weight=0.01 "
+    "lr_final_fraction=0.05 steps=3.5e6"
 )
 STUDIES = {
     "compass": Study("env=compass steps=1.2e5", VARIANTS, 5, COMPASS),
@@ -106,7 +107,7 @@ STUDIES = {
     "t_maze": Study("env=t_maze steps=3e5", VARIANTS, 2, [score_and_reliance]),
     "non_match": Study("env=non_match steps=3e5", VARIANTS, 2, [score_and_reliance]),
     "water_maze": Study("env=water_maze steps=3e5", VARIANTS, 2, [score_and_reliance]),
-    "corridor_80": Study(f"{LONG_CORRIDOR} env.length=80", ["agent.manager_discount=0.97", "agent=lstm"], 5, [later_trials, score_and_reliance]),
+    "corridor_80": Study(f"{LONG_CORRIDOR} env.length=80", ["agent.manager_discount=0.97 agent.follow_weight=0.03", "agent=lstm"], 5, [later_trials, score_and_reliance]),
     "corridor_60": Study(f"{LONG_CORRIDOR} env.length=60", ["agent=lstm"], 5, [later_trials]),
     "corridor_40": Study(f"{LONG_CORRIDOR} env.length=40", ["agent=lstm"], 5, [later_trials]),
     "windy_maze": Study("env=windy_maze steps=1.5e6", AGENTS[:1], 3, [share_of_optimum]),

@@ -8,5 +8,5 @@ normalise_observations: true  # by running statistics; otherwise pixels are divi
 normalise_advantages: true    # centre the policy's advantage and scale it to a running size of 0.5
 discount: 0.99                # in FuN, the Worker's
 gae_lambda: 0.95
-entropy_weight: 0.01
+entropy_weight: 0.02
 value_weight: 0.5

@@ -71,5 +71,6 @@ def evaluate(
                 "goal_reliance": reliance,
                 "goal_reliance_interval": interval,
                 "obedience": imposed.mean - not_imposed.mean,
+                "foreign_cosine": {"imposed": imposed.mean, "not_imposed": not_imposed.mean},
             }
     return summary

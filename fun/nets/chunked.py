@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-CHUNK = 42
+CHUNK = 84
 
 _map: Callable[..., Any] = map
 
