@@ -1,6 +1,6 @@
 name: atari
 game: pong          # ms_pacman, MsPacman and ALE/MsPacman-v5 name one game, and choose nothing else
-num_envs: 32        # over all ranks
+num_envs: 40        # over all ranks
 groups: 2           # sets of envs: on a CPU each gets a process, and on a GPU they take turns
 clip_rewards: true  # to [-1, 1], for learning only
 colour: false
