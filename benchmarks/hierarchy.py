@@ -109,7 +109,6 @@ STUDIES = {
     "water_maze": Study("env=water_maze steps=3e5", VARIANTS, 2, [score_and_reliance]),
     "corridor_80": Study(f"{LONG_CORRIDOR} env.length=80", ["agent.manager_discount=0.97 agent.follow_weight=0.03", "agent=lstm"], 5, [later_trials, score_and_reliance]),
     "corridor_60": Study(f"{LONG_CORRIDOR} env.length=60", ["agent=lstm"], 5, [later_trials]),
-    "corridor_40": Study(f"{LONG_CORRIDOR} env.length=40", ["agent=lstm"], 5, [later_trials]),
     "windy_maze": Study("env=windy_maze steps=1.5e6", AGENTS[:1], 3, [share_of_optimum]),
 }
 

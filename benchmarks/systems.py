@@ -60,7 +60,10 @@ def running(command: list[str]) -> Iterator[Running]:
             yield run
         finally:
             if (status := process.poll()) is None:
-                for member in run.family():
+                family = run.family()
+                process.terminate()  # fun saves, so that the run can be evaluated
+                psutil.wait_procs(family, timeout=5)
+                for member in family:
                     with suppress(psutil.NoSuchProcess):
                         member.kill()
         if status:

@@ -19,7 +19,7 @@ from fun.hydra_config import load_config
 
 EMULATOR = "bare emulator"
 SHAPES = [
-    *(f"env.num_envs={envs}" for envs in (8, 32, 128, 256)),
+    *(f"env.num_envs={envs}" for envs in (8, 128, 256)),
     *(f"rollout={steps}" for steps in (5, 200, 400)),
     *(f"agent={agent}" for agent in ("lstm", "dlstm", "option_critic")),
     "experiment=three_levels",
@@ -104,8 +104,8 @@ def main() -> None:
     parser.add_argument("--settings", nargs="+", default=[""], help="one string of fun's overrides per row")
     parser.add_argument("--shapes", action="store_const", const=SHAPES, dest="settings", help="many sizes and agents")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="with no name, none")
-    parser.add_argument("--steps", type=lambda typed: int(float(typed)), default=30_000, help="of fun and the emulator")
-    parser.add_argument("--seconds", type=float, default=7, help="of each peer")
+    parser.add_argument("--steps", type=lambda typed: int(float(typed)), default=32_000, help="of fun and the emulator")
+    parser.add_argument("--seconds", type=float, default=6, help="of each peer")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
 
