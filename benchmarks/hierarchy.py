@@ -1,6 +1,7 @@
 """Compares all agents and ablations on the built-in tasks. Run it again to go on where it stopped."""
 
 import argparse
+import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -93,6 +94,7 @@ class Study(NamedTuple):
     variants: list[str]
     seeds: int
     measures: list[Measure]
+    continues: str | None = None  # the study whose runs this one copies and trains further
 
 
 COMPASS = [score_and_reliance, steps_to_success, goes_where_sent]
@@ -100,6 +102,7 @@ LONG_CORRIDOR = (
     "env=t_maze env.num_envs=32 rollout=120 agent.forget_bias=3 agent.discount=0.95 agent.entropy_weight=0.01 "
     "lr_final_fraction=0.05 steps=3.5e6"
 )
+RIVALS = ["agent.manager_discount=0.97 agent.follow_weight=0.03", "agent=lstm"]
 STUDIES = {
     "compass": Study("env=compass steps=1.2e5", VARIANTS, 5, COMPASS),
     "alpha": Study("env=compass steps=1.2e5", [f"agent.alpha={alpha}" for alpha in (0, 0.1, 0.5)], 5, COMPASS),
@@ -107,7 +110,8 @@ STUDIES = {
     "t_maze": Study("env=t_maze steps=3e5", VARIANTS, 2, [score_and_reliance]),
     "non_match": Study("env=non_match steps=3e5", VARIANTS, 2, [score_and_reliance]),
     "water_maze": Study("env=water_maze steps=3e5", VARIANTS, 2, [score_and_reliance]),
-    "corridor_80": Study(f"{LONG_CORRIDOR} env.length=80", ["agent.manager_discount=0.97 agent.follow_weight=0.03", "agent=lstm"], 5, [later_trials, score_and_reliance]),
+    "corridor_80": (first := Study(f"{LONG_CORRIDOR} env.length=80", RIVALS, 5, [later_trials, score_and_reliance])),
+    "corridor_80_longer": first._replace(settings=f"{first.settings} steps=5.5e6", continues="corridor_80"),
     "corridor_60": Study(f"{LONG_CORRIDOR} env.length=60", ["agent=lstm"], 5, [later_trials]),
     "windy_maze": Study("env=windy_maze steps=1.5e6", AGENTS[:1], 3, [share_of_optimum]),
 }
@@ -115,6 +119,8 @@ STUDIES = {
 
 def job(folder: Path, study: Study, variant: str, seed: int) -> dict[str, float | None]:
     run = folder / f"{variant.replace(' ', ',')},seed={seed}"
+    if study.continues and not run.exists():
+        shutil.copytree(folder.with_name(study.continues) / run.name, run)
     overrides = [*study.settings.split(), *variant.split(), f"seed={seed}", f"run_dir={run}", "device=cpu", "threads=1"]
     train(load_config("train", overrides), given=["steps"])
     return {name: value for measure in study.measures for name, value in measure(run).items()}
