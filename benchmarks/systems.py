@@ -1,6 +1,5 @@
 """Runs fun or a peer as users do: as a command, which leaves episodes.csv and summary.json in a folder."""
 
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator

@@ -49,7 +49,7 @@ def evaluate(
         imposed = ForeignCosine(feudal) if feudal and config.goals == "swapped" else None
         started = time.monotonic()
         scores = play(greedy=config.greedy, watch=imposed or watch)
-        summary = {
+        summary: dict[str, Any] = {
             "goals": config.goals,
             "episodes": config.episodes,
             "return_mean": float(scores.returns.mean()),

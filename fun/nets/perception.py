@@ -51,14 +51,16 @@ class ImagePerception(Heavy):
         return self.linear(in_chunks(self._convolve, list(self.convolutions.parameters()), pixels)).relu().float()
 
     def _convolve(self, pixels: Tensor) -> Tensor:
-        first, _, second, _ = self.convolutions
-        image, scale = pixels.to(first.weight.dtype, copy=True), 1 / 255
+        first, *rest = self.convolutions
+        image = pixels.to(first.weight.dtype, copy=True)
         if self.normaliser:
-            image, scale = image.sub_(self.normaliser.centre.to(image.dtype)), self.normaliser.scale
+            image -= self.normaliser.centre.to(image.dtype)
         # Scaling the kernel spares a pass over the image.
-        kernel = (first.weight * scale).permute(0, 2, 3, 1)
+        kernel = (first.weight * (self.normaliser.scale if self.normaliser else 1 / 255)).permute(0, 2, 3, 1)
         maps = nn.functional.conv2d(_fold_columns(image), _fold_columns(kernel), first.bias, stride=(STRIDE, 1))
-        return second(maps.relu_()).relu_().permute(0, 2, 3, 1).flatten(1)
+        for layer in rest:
+            maps = layer(maps)
+        return maps.permute(0, 2, 3, 1).flatten(1)
 
 
 def _fold_columns(image: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from fun.nets.moments import RunningMoments
 from fun.nets.perception import ImagePerception, VectorPerception
 from tests.support import assert_identical
 
-SHAPE = (28, 36, 2)
+SHAPE = (28, 38, 2)  # the stride leaves two columns over
 
 
 @pytest.fixture
