@@ -3,7 +3,6 @@ defaults:
   - _self_
   - agent: fun
   - env: atari
-  - optional by_env_and_agent: ${env}_${agent}
   - experiment: null
   - optional experiment/by_agent: ${experiment}_${agent}
   - optional experiment/by_env: ${experiment}_${env}

@@ -49,14 +49,6 @@ def test_the_run_folder_tells_the_whole_run(tmp_path):
     assert b"radius: 3" in events.Tensors("config")[0].tensor_proto.string_val[0]
 
 
-@pytest.mark.parametrize(
-    ("overrides", "weight"),
-    [([], 0.06), (["env=compass"], 0.03), (["experiment=non_feudal"], 0), (["agent.follow_weight=0.5"], 0.5)],
-)
-def test_ataris_follow_weight_gives_way_to_experiments_and_to_the_user(overrides, weight):
-    assert load_config("train", overrides).agent.follow_weight == weight
-
-
 def test_the_papers_preset(tmp_path):
     fun, lstm = (load_config("train", ["experiment=paper", f"agent={agent}"]) for agent in ("fun", "lstm"))
     assert (fun.rollout, fun.optimizer, fun.env.colour, fun.agent.discount) == (400, "rmsprop", True, 0.95)
