@@ -15,8 +15,8 @@ preset: null              # the name that experiment= leaves here
 
 rollout: 20               # steps per env between updates, and the length of backpropagation
 optimizer: muon           # muon, adam or rmsprop
-lr: 1e-3
-lr_final_fraction: 1.0    # the rate moves linearly to this fraction of lr at the last step
+lr: 2e-3
+lr_final_fraction: 0.1    # the rate moves linearly to this fraction of lr at the last step
 max_grad_norm: 0.5
 normalise_rewards: true   # divide rewards by the running deviation of the discounted return
 

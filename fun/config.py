@@ -122,6 +122,7 @@ class AgentConfig(Settings):
     previous_action: bool
     previous_reward: bool
     normalise_observations: bool
+    layer_norm: bool
     normalise_advantages: bool
     discount: Fraction
     gae_lambda: Fraction

@@ -1,6 +1,5 @@
 # @package _global_
 # For a GPU with about 16 cores: enough envs that the emulator alone sets the pace.
 preset: gpu
-lr: 1.5e-3
 env:
   num_envs: 128

@@ -9,6 +9,7 @@ agent:
   pool_inputs: false
   width: 256
   normalise_observations: false
+  layer_norm: false
   normalise_advantages: false
   gae_lambda: 1.0
   entropy_weight: 3.16e-4

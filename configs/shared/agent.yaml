@@ -5,8 +5,9 @@ pool_inputs: true             # each core of a dilated LSTM reads the maximum of
 previous_action: false        # feed it to the LSTMs
 previous_reward: false        # likewise
 normalise_observations: true  # by running statistics; otherwise pixels are divided by 255
+layer_norm: true              # normalise the CNN's output, which keeps the LSTMs from saturating; vectors have no CNN
 normalise_advantages: true    # centre the policy's advantage and scale it to a running size of 0.5
 discount: 0.99                # in FuN, the Worker's
-gae_lambda: 0.95
+gae_lambda: 0.92
 entropy_weight: 0.02
 value_weight: 0.5

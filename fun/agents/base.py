@@ -63,8 +63,8 @@ class Agent(nn.Module, ABC):
     def __init__(self, config: AgentConfig, spaces: Spaces) -> None:
         super().__init__()
         self.config, self.spaces = config, spaces
-        perception = ImagePerception if spaces.is_image else VectorPerception
-        self.perception = perception(spaces.shape, config.width, config.normalise_observations)
+        common = (spaces.shape, config.width, config.normalise_observations)
+        self.perception = ImagePerception(*common, config.layer_norm) if spaces.is_image else VectorPerception(*common)
         self.advantage_normaliser = Standardiser(memory=ADVANTAGE_MEMORY) if config.normalise_advantages else None
         self.extra_inputs = spaces.actions * config.previous_action + config.previous_reward
 

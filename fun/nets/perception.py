@@ -10,6 +10,7 @@ from fun.nets.moments import RunningMoments, Standardiser
 STRIDE = 4  # of the first convolution
 LARGEST_FEATURE = 5.0
 SMALLEST_PIXEL_DEVIATION = 1.0
+FEATURE_DEVIATION = 2.0  # of a normalised CNN's output, before its ReLU
 
 
 class PixelNormaliser(RunningMoments):
@@ -33,10 +34,14 @@ class PixelNormaliser(RunningMoments):
 
 
 class ImagePerception(Heavy):
-    """The paper's CNN, over [N, height, width, channels] from 0 to 255."""
+    """The paper's CNN, over [N, height, width, channels] from 0 to 255.
 
-    def __init__(self, shape: tuple[int, ...], features: int, normalise: bool) -> None:
+    Its output grows with the weights until it saturates the LSTMs' gates. `layer_norm` holds it at one size.
+    """
+
+    def __init__(self, shape: tuple[int, ...], features: int, normalise: bool, layer_norm: bool) -> None:
         super().__init__()
+        self.layer_norm = layer_norm
         height, width = ((((side - 8) // STRIDE + 1) - 4) // 2 + 1 for side in shape[:2])
         self.normaliser = PixelNormaliser(shape) if normalise else None
         self.convolutions = nn.Sequential(
@@ -48,7 +53,10 @@ class ImagePerception(Heavy):
         self.linear = orthogonal(nn.Linear(32 * height * width, features), RELU_GAIN)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.linear(in_chunks(self._convolve, list(self.convolutions.parameters()), pixels)).relu().float()
+        features = self.linear(in_chunks(self._convolve, list(self.convolutions.parameters()), pixels)).float()
+        if self.layer_norm:
+            features = FEATURE_DEVIATION * nn.functional.layer_norm(features, features.shape[1:])
+        return features.relu()
 
     def _convolve(self, pixels: Tensor) -> Tensor:
         first, *rest = self.convolutions

@@ -22,4 +22,8 @@ def _from_format_1(checkpoint: dict[str, Any]) -> None:
                 player["state"].insert(start + 2, player["state"][start][:0, :, :1])
 
 
-MIGRATIONS: dict[int, Callable[[dict[str, Any]], None]] = {1: _from_format_1}
+def _from_format_2(checkpoint: dict[str, Any]) -> None:
+    checkpoint["config"]["agent"]["layer_norm"] = False
+
+
+MIGRATIONS: dict[int, Callable[[dict[str, Any]], None]] = {1: _from_format_1, 2: _from_format_2}

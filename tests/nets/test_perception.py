@@ -22,21 +22,24 @@ def outputs_and_gradients(perception, features):
     return features, torch.autograd.grad((features * weights).sum(), list(perception.parameters()))
 
 
-def test_the_chunked_cnn_equals_the_plain_one(pixels):
-    perception = ImagePerception(SHAPE, 8, normalise=True)
+@pytest.mark.parametrize("layer_norm", [False, True])
+def test_the_chunked_cnn_equals_the_plain_one(pixels, layer_norm):
+    perception = ImagePerception(SHAPE, 8, normalise=True, layer_norm=layer_norm)
     perception.normaliser.observe(pixels)
     perception.normaliser.commit()
     centred = pixels - pixels.float().mean(0)
     maps = (centred / (2 * centred.std(correction=0))).permute(0, 3, 1, 2).contiguous()
     for layer, stride in [(perception.convolutions[0], 4), (perception.convolutions[2], 2)]:
         maps = conv2d(maps, layer.weight.contiguous(), layer.bias, stride).relu()
-    plain = perception.linear(maps.permute(0, 2, 3, 1).flatten(1)).relu()
+    plain = perception.linear(maps.permute(0, 2, 3, 1).flatten(1))
+    if layer_norm:
+        plain = 2 * (plain - plain.mean(1, keepdim=True)) / (plain.var(1, correction=0, keepdim=True) + 1e-5).sqrt()
     fast = outputs_and_gradients(perception, perception(pixels))
-    torch.testing.assert_close(fast, outputs_and_gradients(perception, plain), rtol=1e-3, atol=1e-4)
+    torch.testing.assert_close(fast, outputs_and_gradients(perception, plain.relu()), rtol=1e-3, atol=1e-4)
 
 
 def test_the_number_of_threads_changes_no_bit(pixels):
-    perception, results = ImagePerception(SHAPE, 8, normalise=False), []
+    perception, results = ImagePerception(SHAPE, 8, normalise=False, layer_norm=True), []
     for threads in (3, 1):
         use_threads(threads)
         results.append(outputs_and_gradients(perception, perception(pixels)))
@@ -44,7 +47,7 @@ def test_the_number_of_threads_changes_no_bit(pixels):
 
 
 def test_bfloat16_stays_close_and_comes_out_as_float32(pixels):
-    perception = ImagePerception(SHAPE, 8, normalise=True)
+    perception = ImagePerception(SHAPE, 8, normalise=True, layer_norm=False)
     exact = perception(pixels)
     set_precision(perception, torch.bfloat16)
     torch.testing.assert_close(perception(pixels), exact, rtol=0.02, atol=0.03)

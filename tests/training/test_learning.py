@@ -38,7 +38,7 @@ def test_the_run_folder_tells_the_whole_run(tmp_path):
     assert result["return_mean"] == pytest.approx(sum(float(row["return"]) for row in rows[-100:]) / 100)
     assert 2400 - 4 * 9 < sum(int(row["length"]) for row in rows) <= 2400
     assert {"fun", "commit", "torch"} <= set(result["versions"]) and result["protocol"]["radius"] == 3
-    assert newest(tmp_path)["format"] == 2 and "radius: 3" in (tmp_path / "config.yaml").read_text()
+    assert newest(tmp_path)["format"] == 3 and "radius: 3" in (tmp_path / "config.yaml").read_text()
     events = EventAccumulator(str(tmp_path)).Reload()
     tags = ["score/return", "loss/policy", "loss/manager", "policy/entropy", "gradient_norm/total"]
     tags += [f"explained_variance/{critic}" for critic in ("manager_extrinsic", "worker_extrinsic", "worker_intrinsic")]
@@ -52,7 +52,7 @@ def test_the_run_folder_tells_the_whole_run(tmp_path):
 def test_the_papers_preset(tmp_path):
     fun, lstm = (load_config("train", ["experiment=paper", f"agent={agent}"]) for agent in ("fun", "lstm"))
     assert (fun.rollout, fun.optimizer, fun.env.colour, fun.agent.discount) == (400, "rmsprop", True, 0.95)
-    ours = ("control_weight", "follow_weight", "optimism", "pool_inputs", "contrastive_reward")
+    ours = ("control_weight", "follow_weight", "optimism", "pool_inputs", "layer_norm", "contrastive_reward")
     assert fun.agent.width == 256 and not any(getattr(fun.agent, name) for name in ours)
     assert (lstm.rollout, lstm.agent.hidden, lstm.agent.previous_action) == (40, 316, True)
     assert run(tmp_path, "experiment=paper", "env.num_envs=1", "steps=400")["finished"]
