@@ -139,6 +139,9 @@ class FlatConfig(AgentConfig):
     hidden: Width | None
     dilation: Horizon
 
+    def floats_per_step(self) -> int:
+        return 40 * max(self.width, self.hidden or 0)
+
 
 class OptionCriticConfig(FlatConfig):
     name: Literal["option_critic"]  # type: ignore[assignment]

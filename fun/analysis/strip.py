@@ -40,7 +40,7 @@ class Readings:
         if isinstance(self.agent, FeudalAgent):
             manager, now = self.agent.stack[0], outputs.managers[0]
             age = torch.full((1, 1), self.steps - 1, device=self.agent.device)
-            earned = intrinsic_reward(self.origins, self.goals, now.latent, age, manager.horizon)
+            earned = intrinsic_reward(self.origins, self.goals[:, None], now.latent, age, manager.horizon)
             self.origins = torch.cat([self.origins[1:], manager.origin(now.latent)])
             self.goals = torch.cat([self.goals[1:], now.goal])
             if self.steps == 0:

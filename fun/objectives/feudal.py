@@ -9,19 +9,15 @@ from fun.objectives.windows import lagged
 
 @torch.no_grad()
 def intrinsic_reward(latents: Tensor, goals: Tensor, next_latent: Tensor, age: Tensor, horizon: int) -> Tensor:
-    """What a_t earns: r^I_{t+1} = (1/c) Σ_{i=0..c−1} cos(s_{t+1} − s_{t−i}, g_{t−i}), as [T, B].
+    """What a_t earns: r^I_{t+1} = (1/c) Σ_{i=0..c−1} cos(s_{t+1} − s_{t−i}, g_{t−i}).
 
-    `latents` and `goals` are timelines. Goals of shape [steps, K, B, d] give K rewards each, as [T, K, B].
+    `latents` and `goals` are timelines. K sets of goals [steps, K, B, d] share the work, and give [T, K, B].
     """
-    steps, directions = age.shape[0], unit(goals)
-    shape = (steps, *[1] * (goals.dim() - 3), age.shape[1], -1)
-    followed = []
+    steps, directions, followed = age.shape[0], unit(goals), []
     for lag in range(horizon):
         moved = next_latent - lagged(latents, steps, lag)
         weight = inverse_length(moved) * (age >= lag)
-        followed.append(
-            torch.linalg.vecdot(moved.view(shape), lagged(directions, steps, lag)) * weight.view(shape[:-1])
-        )
+        followed.append(torch.linalg.vecdot(moved[:, None], lagged(directions, steps, lag)) * weight[:, None])
     return torch.stack(followed).mean(0)
 
 

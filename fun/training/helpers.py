@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -78,6 +78,10 @@ class LocalRanks(Ranks):
     def broadcast(self, value: Value) -> Value:
         return self.gather(value)[0]
 
+    def fail(self, error: FunError) -> None:
+        """A helper's last message, which the leader raises."""
+        self._send(_Failure(error))
+
     def _send(self, message: Any) -> None:
         # Connection.send would move tensors into /dev/shm, which is small in a container.
         pickled = pickle.dumps(message)
@@ -91,12 +95,12 @@ class LocalRanks(Ranks):
         except (EOFError, OSError) as error:
             raise RunError("Lost contact with another of this run's processes. Did memory run out?") from error
         if isinstance(message, _Failure):
-            raise message.args[0]
+            raise message.error
         return message
 
 
-class _Failure(Exception):
-    """A helper's last message, which holds its error."""
+class _Failure(NamedTuple):
+    error: FunError
 
 
 def _grow(file: int, size: int) -> None:
@@ -147,4 +151,4 @@ def serve(rank: int, count: int, link: int, memory: int) -> None:
     try:
         pickle.load(sys.stdin.buffer)(ranks)
     except FunError as error:
-        ranks._send(_Failure(error))
+        ranks.fail(error)

@@ -35,7 +35,7 @@ def check_fits(
     """`envs` is this rank's count, and `sharers` the number of ranks on this host."""
     update = (config.rollout + 1) * envs * bytes_per_step(config, spaces, dtype)
     games = envs * config.env.bytes_per_env()
-    needs = [("memory", sharers * (games + update * (device.type == "cpu")), host_memory())]
+    needs = [("memory", sharers * (BYTES_PER_PROCESS + games + update * (device.type == "cpu")), host_memory())]
     if device.type == "cuda":
         needs.append(("GPU memory", update, torch.cuda.get_device_properties(device).total_memory))
     for kind, needed, present in needs:

@@ -2,11 +2,13 @@ import pytest
 import torch
 from torch.nn.functional import conv2d
 
+from fun.agents import make_agent
+from fun.envs.interface import Spaces
 from fun.nets.chunked import CHUNK, use_threads
 from fun.nets.layers import set_precision
 from fun.nets.moments import RunningMoments
 from fun.nets.perception import ImagePerception, VectorPerception
-from tests.support import assert_identical
+from tests.support import assert_identical, config_of
 
 SHAPE = (28, 38, 2)  # the stride leaves two columns over
 
@@ -36,6 +38,13 @@ def test_the_chunked_cnn_equals_the_plain_one(pixels, layer_norm):
         plain = 2 * (plain - plain.mean(1, keepdim=True)) / (plain.var(1, correction=0, keepdim=True) + 1e-5).sqrt()
     fast = outputs_and_gradients(perception, perception(pixels))
     torch.testing.assert_close(fast, outputs_and_gradients(perception, plain.relu()), rtol=1e-3, atol=1e-4)
+
+
+def test_grown_weights_do_not_saturate_the_default_agents_lstms(pixels):
+    agent = make_agent(config_of().agent, Spaces(SHAPE, 3))
+    for parameter in agent.perception.parameters():
+        parameter.data *= 10
+    assert 0.5 < agent.worker.lstm.from_input(agent.perception(pixels)).std() < 2
 
 
 def test_the_number_of_threads_changes_no_bit(pixels):

@@ -1,5 +1,7 @@
 """Each formula against a literal loop that finds episode boundaries by walking over the endings."""
 
+from itertools import product
+
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -44,13 +46,12 @@ def test_window_sum(seed, steps, horizon):
 def test_intrinsic_reward_averages_over_the_whole_horizon(seed, steps, horizon):
     torch.manual_seed(seed)
     age, ended = random_ages(steps, ENVS)
-    latent, goal, following = torch.randn(3, steps, ENVS, 4)
+    (latent, following), goal = torch.randn(2, steps, ENVS, 4), torch.randn(steps, 2, ENVS, 4)
     fast = intrinsic_reward(after_junk(latent, horizon), after_junk(goal, horizon), following, age[:-1], horizon)
-    for t in range(steps):
-        for env in range(ENVS):
-            past = steps_back(ended, t, env, horizon)
-            slow = sum(slow_cosine(following[t, env] - latent[u, env], goal[u, env]) for u in past) / horizon
-            torch.testing.assert_close(fast[t, env], slow)
+    for t, kind, env in product(range(steps), range(2), range(ENVS)):
+        past = steps_back(ended, t, env, horizon)
+        slow = sum(slow_cosine(following[t, env] - latent[u, env], goal[u, kind, env]) for u in past) / horizon
+        torch.testing.assert_close(fast[t, kind, env], slow)
 
 
 @cases

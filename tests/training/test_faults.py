@@ -125,4 +125,6 @@ def test_runs_started_in_the_same_second_get_two_folders(tmp_path, monkeypatch):
 def test_sizes_that_cannot_fit_are_refused_before_anything_is_built(tmp_path):
     with pytest.raises(UserError, match=r"env.num_envs=10000 with rollout=100000 needs about [\d,.]+ GB"):
         run(tmp_path / "run", "env.num_envs=1e4", "rollout=1e5")
+    with pytest.raises(UserError, match="needs about"):
+        run(tmp_path / "run", "env=compass", "agent=lstm", "agent.width=1", "agent.hidden=8192", "rollout=1e5")
     assert not (tmp_path / "run").exists()
