@@ -103,6 +103,7 @@ LONG_CORRIDOR = (
     "lr_final_fraction=0.05 steps=3.5e6"
 )
 RIVALS = ["agent.manager_discount=0.97 agent.follow_weight=0.03", "agent=lstm"]
+CORRIDOR_80 = Study(f"{LONG_CORRIDOR} env.length=80", RIVALS, 5, [later_trials, score_and_reliance])
 STUDIES = {
     "compass": Study("env=compass steps=1.2e5", VARIANTS, 5, COMPASS),
     "alpha": Study("env=compass steps=1.2e5", [f"agent.alpha={alpha}" for alpha in (0, 0.1, 0.5)], 5, COMPASS),
@@ -110,8 +111,8 @@ STUDIES = {
     "t_maze": Study("env=t_maze steps=2e5", VARIANTS, 2, [score_and_reliance]),
     "non_match": Study("env=non_match steps=2e5", VARIANTS, 2, [score_and_reliance]),
     "water_maze": Study("env=water_maze steps=2e5", VARIANTS, 2, [score_and_reliance]),
-    "corridor_80": (first := Study(f"{LONG_CORRIDOR} env.length=80", RIVALS, 5, [later_trials, score_and_reliance])),
-    "corridor_80_longer": first._replace(settings=f"{first.settings} steps=5.5e6", continues="corridor_80"),
+    "corridor_80": CORRIDOR_80,
+    "corridor_80_longer": CORRIDOR_80._replace(settings=f"{CORRIDOR_80.settings} steps=5.5e6", continues="corridor_80"),
     "windy_maze": Study("env=windy_maze steps=1.5e6", AGENTS[:1], 3, [share_of_optimum]),
 }
 

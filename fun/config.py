@@ -1,5 +1,6 @@
 """The types and limits of `fun train`'s settings. Their meanings and defaults are in configs/."""
 
+from abc import abstractmethod
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -129,9 +130,9 @@ class AgentConfig(Settings):
     entropy_weight: NonNegative
     value_weight: NonNegative
 
+    @abstractmethod
     def floats_per_step(self) -> int:
         """Roughly what backpropagation keeps per step and env, beyond the perception."""
-        return 40 * self.width
 
 
 class FlatConfig(AgentConfig):
