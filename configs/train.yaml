@@ -3,6 +3,7 @@ defaults:
   - _self_
   - agent: fun
   - env: atari
+  - optional by_agent_and_env: ${agent}_${env}
   - experiment: null
   - optional experiment/by_agent: ${experiment}_${agent}
   - optional experiment/by_env: ${experiment}_${env}
@@ -10,14 +11,14 @@ defaults:
 run_dir: null             # a folder that holds a run goes on with it; null makes a new one under runs/
 init_from: null           # a run, or one of its checkpoints, whose weights a new run starts from
 steps: 1e7                # agent steps over all envs and ranks, rounded up to a whole update
-seed: 0
+seed: 0                   # of the weights, the envs and the actions
 preset: null              # the name that experiment= leaves here
 
 rollout: 20               # steps per env between updates, and the length of backpropagation
 optimizer: muon           # muon, adam or rmsprop
-lr: 2e-3
+lr: 2e-3                  # the learning rate at the first step
 lr_final_fraction: 0.1    # the rate moves linearly to this fraction of lr at the last step
-max_grad_norm: 0.5
+max_grad_norm: 0.5        # the whole gradient is clipped to this length
 normalise_rewards: true   # divide rewards by the running deviation of the discounted return
 
 device: auto              # auto, cpu, cuda or cuda:N

@@ -162,6 +162,7 @@ class FeudalConfig(AgentConfig):
     contrastive_reward: bool
     control_weight: NonNegative
     follow_weight: NonNegative
+    spare_own_policy: bool
     optimism: NonNegative
     goal_epsilon: Fraction
     goal_rule: Annotated[Literal["transition", "gaussian", "worker"], AnyCase]

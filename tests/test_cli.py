@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from fun.errors import UserError
 from fun.hydra_config import load_config
 from fun.runs import progress
+from fun.usage import describe
 from tests.support import ENVIRON, TINY, fun, summary
 
 
@@ -93,6 +95,12 @@ def test_train_ends_with_its_summary_and_makes_its_own_folder(tmp_path):
 def test_help_lists_the_settings_with_their_meanings():
     assert "train" in fun("--help").stdout
     assert "steps from the centre" in fun("train", "env=compass", "--help").stdout
+
+
+@pytest.mark.parametrize("choices", [[], ["env=Compass"], ["experiment=paper"], ["experiment=published_losses"]])
+def test_the_last_value_that_help_shows_is_the_one_in_force(choices):
+    shown = re.findall(r"control_weight: (\S+)", describe("train", choices))[-1]
+    assert float(shown) == load_config("train", choices).agent.control_weight
 
 
 def test_a_terminal_gets_a_bar(tmp_path):

@@ -145,8 +145,13 @@ class FeudalAgent(Agent):
 
     def _worker_loss(self, rollout: Rollout, now: FeudalOutputs, advantage: Tensor, metrics: Metrics) -> Tensor:
         loss = self.actor_loss(now.logits, rollout.action, advantage, metrics)
-        borrowed = swap_envs(now.managers[0].order.detach())
-        swapped_logits = self.worker.logits(now.worker.action_embeddings, borrowed)
+        embeddings, order = now.worker.action_embeddings, now.managers[0].order.detach()
+        borrowed = swap_envs(order)
+        if self.config.spare_own_policy:
+            # The Manager predicts the Worker's habits, so a pull towards its goals would lock them in.
+            swapped_logits = self.worker.logits_sparing(embeddings, borrowed, spared=order)
+        else:
+            swapped_logits = self.worker.logits(embeddings, borrowed)
         metrics["worker/policy_shift"] = policy_shift(now.logits, swapped_logits)
         if (effects := self.stack[0].effects) is None:
             return loss

@@ -9,6 +9,7 @@ from fun.agents.critics import Critics
 from fun.config import FeudalConfig
 from fun.nets.layers import orthogonal
 from fun.nets.lstm import DilatedLSTM, LSTMState
+from fun.objectives.directions import unit
 
 
 class WorkerOutputs(NamedTuple):
@@ -35,4 +36,17 @@ class Worker(nn.Module):
 
     def logits(self, action_embeddings: Tensor, order: Tensor) -> Tensor:
         """U_t w_t, with w_t = φ(order)."""
-        return (action_embeddings * self.embed_goal(order).unsqueeze(-2)).sum(-1)
+        return _scores(action_embeddings, self.embed_goal(order))
+
+    def logits_sparing(self, action_embeddings: Tensor, order: Tensor, spared: Tensor) -> Tensor:
+        """`logits`, with a gradient only through the part of w_t that is at right angles to φ(spared).
+
+        A step of U_t along that gradient leaves the policy under the order `spared` as it is.
+        """
+        embedded, axis = self.embed_goal(order), unit(self.embed_goal(spared).detach())
+        along = axis * torch.linalg.vecdot(embedded, axis).unsqueeze(-1)
+        return _scores(action_embeddings, embedded - along) + _scores(action_embeddings, along).detach()
+
+
+def _scores(action_embeddings: Tensor, embedded_order: Tensor) -> Tensor:
+    return (action_embeddings * embedded_order.unsqueeze(-2)).sum(-1)

@@ -13,7 +13,7 @@ from fun.errors import UserError
 from fun.runs.folder import write_atomically
 from fun.runs.migrations import MIGRATIONS
 
-FORMAT = 3
+FORMAT = 4
 FOLDER = "checkpoints"
 BEST = "best.pt"
 

@@ -26,4 +26,9 @@ def _from_format_2(checkpoint: dict[str, Any]) -> None:
     checkpoint["config"]["agent"]["layer_norm"] = False
 
 
-MIGRATIONS: dict[int, Callable[[dict[str, Any]], None]] = {1: _from_format_1, 2: _from_format_2}
+def _from_format_3(checkpoint: dict[str, Any]) -> None:
+    if (settings := checkpoint["config"]["agent"])["name"] == "fun":
+        settings["spare_own_policy"] = False
+
+
+MIGRATIONS: dict[int, Callable[[dict[str, Any]], None]] = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3}

@@ -79,12 +79,19 @@ def literal_loss(agent, rollout):
                 pushed = effects[rollout.action[start:t, env]].sum(0)
                 total -= config.control_weight * cos(manager.latent[t, env] - manager.latent[start, env], pushed)
                 foreign = manager.order[t, env ^ 1]
-                obeying = (outputs.worker.action_embeddings[t, env] @ agent.worker.embed_goal(foreign)).softmax(0)
+                u, w = outputs.worker.action_embeddings[t, env], agent.worker.embed_goal(foreign)
+                own = agent.worker.embed_goal(manager.order[t, env]).detach()
+                along = config.spare_own_policy * own * (own @ w) / (own @ own)
+                obeying = (u @ (w - along) + (u @ along).detach()).softmax(0)
                 total -= config.follow_weight * obeying @ (effects.detach() @ foreign)
     return total / (steps * envs)
 
 
-@pytest.mark.parametrize("losses", [STRONG, ["experiment=published_losses"]], ids=["ours", "published"])
+@pytest.mark.parametrize(
+    "losses",
+    [STRONG, [*STRONG, "agent.spare_own_policy=true"], ["experiment=published_losses"]],
+    ids=["ours", "sparing", "published"],
+)
 def test_the_loss_and_its_gradient_against_a_literal_loop(losses):
     settings = ["agent.gae_lambda=1", "agent.alpha=0.7", "agent.discount=0.9", "agent.manager_discount=0.97"]
     agent, rollout = agent_and_second_rollout(*losses, *settings)
@@ -150,6 +157,18 @@ def test_the_policy_is_u_times_the_embedded_sum_of_the_last_c_goals(normalised):
             summed = goals[t - min(9, inputs.age[t, env]) : t + 1, env].sum(0)
             w = agent.worker.embed_goal.weight @ (summed / summed.norm() if normalised else summed)
             torch.testing.assert_close(outputs.logits[t, env], outputs.worker.action_embeddings[t, env] @ w)
+
+
+def test_learning_from_a_foreign_order_leaves_the_policy_under_the_own_order_alone():
+    agent, inputs = agent_and_inputs()
+    worker, outputs = agent.worker, agent(inputs, agent.initial_state(4))[0]
+    u, own = outputs.worker.action_embeddings, outputs.managers[0].order
+    foreign = unit(own + unit(torch.randn_like(own)))
+    logits = worker.logits_sparing(u, foreign, spared=own)
+    torch.testing.assert_close(logits, worker.logits(u, foreign))
+    stepped = u + torch.autograd.grad(logits, u, torch.randn_like(logits))[0]
+    torch.testing.assert_close(worker.logits(stepped, own), outputs.logits)
+    assert (worker.logits(stepped, foreign) - logits).abs().mean() > 0.05
 
 
 def test_no_goal_means_no_preference():

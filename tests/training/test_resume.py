@@ -140,5 +140,8 @@ def test_every_stored_format_opens_and_goes_on(stored, tmp_path, capsys):
     scores = [float(score) for _, score, _ in games(folder)[len(games(stored)) :]]
     assert sum(scores) > 0.8 * len(scores)  # the weights mean what they meant
     assert newest(folder)["learner"]["updates"] == before["updates"] + 1
+    assert newest(folder)["config"]["agent"]["spare_own_policy"] == (
+        "spare_own_policy: true" in (stored / "config.yaml").read_text()
+    )
     # It changes what a CNN's weights mean, and these runs have no CNN to show it.
     assert newest(folder)["config"]["agent"]["layer_norm"] == ("layer_norm" in (stored / "config.yaml").read_text())

@@ -4,7 +4,7 @@ env:
   num_envs: 40
   groups: 2
   clip_rewards: true
-  game: ms_pacman
+  game: breakout
   colour: false
   height: 105
   width: 80
@@ -14,7 +14,7 @@ env:
   sticky_actions: 0.0
   max_frames: 108000
 agent:
-  name: fun
+  name: lstm
   width: 128
   forget_bias: 0.0
   pool_inputs: true
@@ -27,23 +27,10 @@ agent:
   gae_lambda: 0.92
   entropy_weight: 0.02
   value_weight: 0.5
-  horizons:
-  - 10
-  dilations: null
-  embedding: 16
-  manager_discount: 0.99
-  alpha: 0.01
-  task_reward: true
-  contrastive_reward: true
-  control_weight: 0.03
-  follow_weight: 0.03
-  optimism: 0.05
-  goal_epsilon: 0.01
-  goal_rule: transition
-  absolute_goals: false
-  normalise_goal_sum: true
+  hidden: null
+  dilation: 1
 preset: null
-run_dir: runs/atari/ms_pacman/fun_11
+run_dir: runs/atari/breakout/lstm_11
 init_from: null
 steps: 2000000
 seed: 11

@@ -1,0 +1,6 @@
+# @package _global_
+# Stronger steering costs much score on Breakout: see docs/defaults.md.
+agent:
+  control_weight: 0.01
+  follow_weight: 0.02
+  spare_own_policy: true
