@@ -12,6 +12,6 @@ lookahead: 100         # how many steps ahead a goal may point
 reliance_episodes: 16  # games for each of the three scores behind goal reliance
 greedy: false          # take the likeliest action instead of sampling
 max_steps: 27000       # a game is cut off after this many steps
-seed: 0
+seed: 0                # of the games and the actions
 device: auto           # auto, cpu, cuda or cuda:N
 precision: auto        # bfloat16 where the hardware has it, else float32; or name one

@@ -4,4 +4,4 @@ defaults:
 
 name: lstm
 hidden: null  # the LSTM's size; null gives about as many parameters as FuN has
-dilation: 1
+dilation: 1   # 1 is a plain LSTM

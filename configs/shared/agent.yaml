@@ -8,6 +8,6 @@ normalise_observations: true  # by running statistics; otherwise pixels are divi
 layer_norm: true              # normalise the CNN's output, which keeps the LSTMs from saturating; vectors have no CNN
 normalise_advantages: true    # centre the policy's advantage and scale it to a running size of 0.5
 discount: 0.99                # in FuN, the Worker's
-gae_lambda: 0.92
-entropy_weight: 0.02
-value_weight: 0.5
+gae_lambda: 0.92              # λ of the advantages: 1 is the whole return, 0 one step of it
+entropy_weight: 0.02          # of the bonus for the policy's entropy
+value_weight: 0.5             # of each critic's squared error
