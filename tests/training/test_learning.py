@@ -38,7 +38,7 @@ def test_the_run_folder_tells_the_whole_run(tmp_path):
     assert result["return_mean"] == pytest.approx(sum(float(row["return"]) for row in rows[-100:]) / 100)
     assert 2400 - 4 * 9 < sum(int(row["length"]) for row in rows) <= 2400
     assert {"fun", "commit", "torch"} <= set(result["versions"]) and result["protocol"]["radius"] == 3
-    assert newest(tmp_path)["format"] == 3 and "radius: 3" in (tmp_path / "config.yaml").read_text()
+    assert newest(tmp_path)["format"] == 4 and "radius: 3" in (tmp_path / "config.yaml").read_text()
     events = EventAccumulator(str(tmp_path)).Reload()
     tags = ["score/return", "loss/policy", "loss/manager", "policy/entropy", "gradient_norm/total"]
     tags += [f"explained_variance/{critic}" for critic in ("manager_extrinsic", "worker_extrinsic", "worker_intrinsic")]
