@@ -68,12 +68,13 @@ def reliance() -> str:
     def row(game: str, path: Path) -> list[str]:
         result = json.loads(path.read_text())
         interval = " to ".join(shown(end, 2) for end in result["goal_reliance_interval"] or [])
+        imposed, free = (result["foreign_cosine"][key] for key in ("imposed", "not_imposed"))
         return [
             title(game),
             path.parent.name.removeprefix("fun_"),
             *(shown(result[key]) for key in ("return_own_goals", "return_mean", "return_random_actions")),
             shown(result["goal_reliance"], 2) + f" ({interval})" * bool(interval),
-            shown(result["obedience"], 2),
+            f"{shown(result['obedience'], 2)} ({shown(imposed, 2)} less {shown(free, 2)})",
         ]
 
     header = ["Game", "Seed", "Own goals", "Swapped goals", "Random actions", "Goal reliance", "Obedience"]
