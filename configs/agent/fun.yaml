@@ -12,7 +12,7 @@ task_reward: true             # whether the Worker also earns the env's reward
 contrastive_reward: true      # take off the intrinsic reward that another env's goals would have paid
 control_weight: 0.03          # of the loss that makes the latent move with the actions; 0 gives the paper's latent
 follow_weight: 0.03           # of the loss that makes the Worker follow another env's goals
-spare_own_policy: false       # that loss leaves the policy under the own goals alone; it slows long memory tasks
+spare_own_policy: false       # that loss leaves the policy under the own goals alone; it can slow long memory tasks
 optimism: 0.05                # added to a Manager's advantage, which draws its goals towards what really happens
 goal_epsilon: 0.01            # the chance that a goal is replaced by a random direction
 goal_rule: transition         # how a Manager learns: transition, gaussian or worker
