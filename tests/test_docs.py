@@ -11,6 +11,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 import fun
 from fun.commands import COMMANDS
 from fun.hydra_config import load_config, override_key, tidy
+from fun.training.resume import ADJUSTABLE, PER_COMMAND
 from tests import support
 from tests.support import ROOT
 
@@ -68,6 +69,19 @@ def test_commands_are_found_however_they_are_written(tmp_path):
     (page := tmp_path / "page.md").write_text("`fun eval a=1`\n```\nx -m fun train \\\n b=2 # c\nscripts/train d\n```")
     assert mentioned(page) == [("train", ["b=2"]), ("train", ["d"]), ("eval", ["a=1"])]
     assert jobs(["-m", "seed=0,1", "agent=fun,lstm", "lr=X"]) == [["seed=0", "agent=fun"], ["seed=0", "agent=lstm"]]
+
+
+def test_no_two_examples_want_one_folder_for_different_runs():
+    """A reader who tries them all would be refused. With no settings, a command goes on with what is there."""
+    owners = {}
+    for page in PAGES:
+        trainings = [words for command, words in mentioned(page) if command == "train"]
+        trainings += [["python", f"run_dir={name}"] for name in re.findall(r'run_dir="(.+?)"', page.read_text())]
+        for words in trainings:
+            folder = next((word for word in words if re.match("run_dir=.", word)), None)
+            fixed = {word for word in words if override_key(word) not in (*ADJUSTABLE, *PER_COMMAND)}
+            if folder:
+                assert fixed in (set(), owners.setdefault(folder, fixed)), f"{page.name}: {folder}"
 
 
 def run_small(command, arguments):
