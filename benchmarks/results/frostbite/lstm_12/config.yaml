@@ -1,0 +1,52 @@
+# A record of the run's settings. A resumed run takes them from its checkpoint.
+env:
+  name: atari
+  num_envs: 40
+  groups: 2
+  clip_rewards: true
+  game: frostbite
+  colour: false
+  height: 105
+  width: 80
+  frame_stack: 2
+  frame_skip: 4
+  noop_max: 30
+  sticky_actions: 0.0
+  max_frames: 108000
+agent:
+  name: lstm
+  width: 128
+  forget_bias: 0.0
+  pool_inputs: true
+  previous_action: false
+  previous_reward: false
+  normalise_observations: true
+  layer_norm: true
+  normalise_advantages: true
+  discount: 0.99
+  gae_lambda: 0.92
+  entropy_weight: 0.02
+  value_weight: 0.5
+  hidden: null
+  dilation: 1
+preset: null
+run_dir: runs/atari/frostbite/lstm_12
+init_from: null
+steps: 2000000
+seed: 12
+rollout: 20
+optimizer: muon
+lr: 0.002
+lr_final_fraction: 0.1
+max_grad_norm: 0.5
+normalise_rewards: true
+device: auto
+precision: auto
+cuda_graphs: true
+threads: 2
+log_every: 10000
+checkpoint_seconds: 300.0
+keep_checkpoints: 3
+eval_every: null
+eval_episodes: 10
+clip_every: null
