@@ -11,8 +11,8 @@ from statistics import mean
 
 from benchmarks.atari import AGENTS, GAMES, RELIANCE, RESULTS
 from benchmarks.systems import ROOT
-from fun.analysis import report
-from fun.hydra_config import load_config
+from fun.analysis.report import command as report
+from fun.settings.compose import load_config
 
 PAGE = ROOT / "docs/results.md"
 CURVES = ROOT / "docs/images/atari.png"

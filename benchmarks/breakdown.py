@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from fun.hydra_config import load_config
-from fun.training.ranks import Ranks
+from fun.settings.compose import load_config
+from fun.system.ranks import Ranks
 from fun.training.trainer import Trainer
 
 WARM_UP_UPDATES, STEPS = 3, 10_000
@@ -32,7 +32,8 @@ def main() -> None:
 
         return call
 
-    learner._compute_gradient = timed("gradient", learner._compute_gradient)
+    learner._first_pass = timed("gradient", learner._first_pass)
+    learner._next_pass = timed("gradient", learner._next_pass)
     learner._apply_gradient = timed("optimizer", learner._apply_gradient)
     collect, updates = timed("acting", trainer.collector.collect), -(-STEPS // config.batch_steps)
     for update in range(-WARM_UP_UPDATES, updates):

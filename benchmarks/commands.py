@@ -13,7 +13,7 @@ from statistics import median
 import numpy as np
 import yaml
 
-from fun.hydra_config import load_config
+from fun.settings.compose import load_config
 
 REPORT_RUNS, REPORT_GAMES = 100, 100_000
 

@@ -11,13 +11,14 @@ import numpy as np
 import torch
 from joblib import Parallel, delayed
 
-from fun.analysis import evaluate, report
-from fun.analysis.games import first_games, play_games
+from fun.acting.episodes import first_episodes, play_episodes
+from fun.acting.player import Player
+from fun.analysis import evaluate
+from fun.analysis.report import command as report
 from fun.analysis.trained import load_trained
-from fun.envs.sources import make_envs
 from fun.envs.windy_maze import WindyMaze
-from fun.hydra_config import load_config
-from fun.training.player import Player
+from fun.settings.compose import load_config
+from fun.settings.request import Request
 from fun.training.run import train
 
 AGENTS = ["agent=fun", "agent=lstm", "agent=dlstm", "agent=option_critic"]
@@ -52,12 +53,12 @@ def goes_where_sent(run: Path) -> dict[str, float | None]:
     agent, config, _ = load_trained(run)
     if config.agent.name != "fun":
         return {}
-    player = Player(agent, make_envs(config.env, GAMES), GAMES, clip_rewards=False)
+    player = Player(agent, config.env.make(GAMES), GAMES, clip_rewards=False)
 
     def play(seed: int) -> tuple[np.ndarray, np.ndarray, torch.Tensor]:
         """Each game's cue, the wall that it ended at (-1 for none), and the goals at the fifth step."""
         walls = np.full(GAMES, -1)
-        for t, moment in enumerate(first_games(player, [seed], greedy=False, max_steps=1000)):
+        for t, moment in enumerate(first_episodes(player, [seed], greedy=False, max_steps=1000)):
             if t == 4:
                 cues, goals = moment.step.observation[:, 2:].argmax(1), moment.outputs.managers[0].goal
             walls = np.where(moment.playing & moment.step.terminated, player.action, walls)
@@ -74,8 +75,8 @@ def later_trials(run: Path) -> dict[str, float | None]:
     """In corridors of the full length. The first trial is a guess, worth a half."""
     agent, config, _ = load_trained(run)
     longest = config.env.model_copy(update={"min_length": None})
-    player = Player(agent, make_envs(longest, GAMES), GAMES, clip_rewards=False)
-    scores = play_games(player, GAMES, seed=0, greedy=False, max_steps=10_000)
+    player = Player(agent, longest.make(GAMES), GAMES, clip_rewards=False)
+    scores = play_episodes(player, GAMES, seed=0, greedy=False, max_steps=10_000)
     return {"success after the first trial": (scores.returns.mean() - 0.5) / (longest.trials - 1)}
 
 
@@ -83,8 +84,8 @@ def share_of_optimum(run: Path) -> dict[str, float | None]:
     agent, config, _ = load_trained(run)
     discount, steps, maze = config.agent.discount, 700, WindyMaze()  # 0.99 ** 700 is under 0.001
     endless = config.env.model_copy(update={"kwargs": {"max_episode_steps": steps}})
-    player = Player(agent, make_envs(endless, GAMES), GAMES, clip_rewards=False)
-    moments = first_games(player, [0], greedy=False, max_steps=steps)
+    player = Player(agent, endless.make(GAMES), GAMES, clip_rewards=False)
+    moments = first_episodes(player, [0], greedy=False, max_steps=steps)
     earned = sum(discount**t * moment.step.reward.mean() for t, moment in enumerate(moments))
     return {"discounted return / optimum": earned / maze.optimal_return(steps, discount)}
 
@@ -122,7 +123,7 @@ def job(folder: Path, study: Study, variant: str, seed: int) -> dict[str, float 
     if study.continues and not run.exists():
         shutil.copytree(folder.with_name(study.continues) / run.name, run)
     overrides = [*study.settings.split(), *variant.split(), f"seed={seed}", f"run_dir={run}", "device=cpu", "threads=1"]
-    train(load_config("train", overrides), given=["steps"])
+    train(Request(load_config("train", overrides), ["steps"]))
     return {name: value for measure in study.measures for name, value in measure(run).items()}
 
 

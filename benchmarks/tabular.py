@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
-from fun.hydra_config import load_config
+from fun.envs.finite.grid import MAX_SIDE
+from fun.envs.finite.problems import Problem
+from fun.settings.compose import load_config
 from fun.tabular.convergence import ConvergenceStudy
-from fun.tabular.grid import MAX_SIDE
-from fun.tabular.problems import Problem
 
 REPEATS = 3
 

@@ -14,8 +14,8 @@ import numpy as np
 from joblib import cpu_count
 
 from benchmarks.systems import PEERS, fun_command, peer_command, running
-from fun.envs.sources import env_seeds, env_spaces, make_envs
-from fun.hydra_config import load_config
+from fun.envs.source import env_seeds
+from fun.settings.compose import load_config
 
 EMULATOR = "bare emulator"
 SHAPES = [
@@ -57,8 +57,8 @@ def time_peer(game: str, seconds: float, name: str) -> Timing:
 def time_emulator(game: str, steps: int) -> Timing:
     """Random actions on every core, in two batches so that no thread waits for the slowest game."""
     config = load_config("train", [f"env.game={game}"]).env
-    count, actions = 4 * cpu_count(), env_spaces(config).actions
-    batches = [make_envs(config, count, cpu_count()) for _ in range(2)]
+    count, actions = 4 * cpu_count(), config.spaces().action.n
+    batches = [config.make(count, cpu_count()) for _ in range(2)]
     random, rounds = np.random.default_rng(0), steps // (2 * count)
     for index, batch in enumerate(batches):
         batch.reset(env_seeds([index], range(count)))

@@ -3,6 +3,7 @@ defaults:
   - _self_
   - agent: fun
   - env: atari
+  - algorithm: a2c
   - optional by_agent_and_env: ${agent}_${env}
   - experiment: null
   - optional experiment/by_agent: ${experiment}_${agent}

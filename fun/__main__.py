@@ -1,4 +1,4 @@
-from fun.cli import main
+from fun.cli.main import main
 
 if __name__ == "__main__":
     main()

@@ -11,13 +11,14 @@ from pathlib import Path
 
 import psutil
 import torch
+from optree import tree_leaves
 
-from fun.hydra_config import load_config, override_key
 from fun.runs import checkpoints
-from fun.training.ranks import Ranks
+from fun.settings.compose import load_config, override_key
+from fun.settings.request import Request
+from fun.system.ranks import Ranks
 from fun.training.run import train
 from fun.training.trainer import Trainer
-from fun.trees import leaves
 
 ROOT = Path(__file__).parent.parent
 ENVIRON = {**os.environ, "PYTHONPATH": str(ROOT), "CUDA_VISIBLE_DEVICES": ""}
@@ -50,7 +51,7 @@ def trainer_of(*overrides):
 
 def run(folder, *overrides):
     """Trains in this process."""
-    return train(config_of(f"run_dir={folder}", *overrides), [override_key(override) for override in overrides])
+    return train(Request(config_of(f"run_dir={folder}", *overrides), list(map(override_key, overrides))))
 
 
 def fun(*arguments, **options):
@@ -107,7 +108,7 @@ def assert_identical(first, second):
 
 
 def assert_trees_close(first, second):
-    torch.testing.assert_close(leaves(first), leaves(second), rtol=1e-4, atol=1e-5)
+    torch.testing.assert_close(tree_leaves(first), tree_leaves(second), rtol=1e-4, atol=1e-5)
 
 
 def random_ages(steps, envs, chance=0.15):

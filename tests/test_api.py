@@ -7,17 +7,16 @@ import pytest
 import torch
 
 import fun
-from fun.analysis.games import first_games
-from fun.envs.sources import make_envs
+from fun.acting.episodes import first_episodes
+from fun.acting.player import Player
 from fun.errors import UserError
-from fun.training.player import Player
 from tests.support import ENVIRON, TINY, assert_identical, newest, run
 
 SMALL = {"agent": {"width": 8}, "rollout": 6, "device": "cpu"}
 
 
 def test_importing_fun_is_light():
-    check = "import fun.cli, sys; assert not {'torch', 'hydra', 'numpy'} & sys.modules.keys()"
+    check = "import fun.cli.main, sys; assert not {'torch', 'hydra', 'numpy'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", check], env=ENVIRON, check=True)
 
 
@@ -56,11 +55,11 @@ def test_a_plain_loop_makes_the_decisions_of_eval(tmp_path):
     agent = {"width": 8, "previous_action": True, "previous_reward": True}
     fun.train(env=env, steps=240, run_dir=tmp_path, **SMALL | {"agent": agent})
     policy = fun.load(tmp_path, greedy=True)
-    player, env = Player(policy.agent, make_envs(policy.config.env, 1), 1, True), policy.make_env()
+    player, env = Player(policy.agent, policy.config.env.make(1), 1, True), policy.make_env()
     for _ in range(2):
         (observation, _), reward, score = env.reset(), 0, 0
         policy.reset()
-        for moment in first_games(player, [0], greedy=True, max_steps=99):
+        for moment in first_episodes(player, [0], greedy=True, max_steps=99):
             observation, reward, *_ = env.step(policy.act(observation, reward))
             score += reward
             torch.testing.assert_close(torch.tensor(policy.probabilities), moment.outputs.logits[0, 0].softmax(0))

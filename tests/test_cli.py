@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fun.cli.usage import describe
 from fun.errors import UserError
-from fun.hydra_config import load_config
 from fun.runs import progress
-from fun.usage import describe
+from fun.settings.compose import load_config
 from tests.support import ENVIRON, TINY, fun, summary
 
 

@@ -9,8 +9,9 @@ import pytest
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
 import fun
-from fun.commands import COMMANDS
-from fun.hydra_config import load_config, override_key, tidy
+from fun.settings.commands import COMMANDS
+from fun.settings.compose import load_config, override_key, tidy
+from fun.settings.request import Request
 from fun.training.resume import ADJUSTABLE, PER_COMMAND
 from tests import support
 from tests.support import ROOT
@@ -91,8 +92,9 @@ def run_small(command, arguments):
         result = support.fun(command, *arguments)
         assert result.returncode == 0, result.stderr
     else:
-        given = [list(map(override_key, arguments))] * (command == "train")
-        resolve_name(COMMANDS[command].runner)(load_config(command, arguments), *given)
+        config = load_config(command, arguments)
+        request = Request(config, list(map(override_key, arguments)))
+        resolve_name(COMMANDS[command].runner)(request if command == "train" else config)
 
 
 @pytest.mark.parametrize("name", RUN)

@@ -3,14 +3,16 @@ defaults:
   - _self_
 
 name: fun
+_target_: fun.agents.FeudalAgent
 horizons: [10]                # c for each Manager, the Worker's own first; [10,40] gives three levels
 dilations: null               # r for each Manager; null makes them equal to the horizons
 embedding: 16                 # k, the size of the goal's and each action's embedding
+latent: linear                # or paper: the latent has a ReLU, and the Manager's LSTM reads it, not the percept
 manager_discount: 0.99        # of every Manager's return
 alpha: 0.01                   # the weight of the intrinsic reward
 task_reward: true             # whether the Worker also earns the env's reward
 contrastive_reward: true      # take off the intrinsic reward that another env's goals would have paid
-control_weight: 0.03          # of the loss that makes the latent move with the actions; 0 gives the paper's latent
+control_weight: 0.03          # of the loss that makes the latent move with the actions
 follow_weight: 0.03           # of the loss that makes the Worker follow another env's goals
 spare_own_policy: false       # that loss leaves the policy under the own goals alone; it can slow long memory tasks
 optimism: 0.05                # added to a Manager's advantage, which draws its goals towards what really happens

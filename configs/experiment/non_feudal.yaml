@@ -4,6 +4,7 @@ preset: non_feudal
 agent:
   goal_rule: worker
   alpha: 0
+  latent: paper
   control_weight: 0
   follow_weight: 0
   optimism: 0

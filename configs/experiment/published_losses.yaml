@@ -3,6 +3,7 @@
 preset: published_losses
 agent:
   contrastive_reward: false
+  latent: paper
   control_weight: 0
   follow_weight: 0
   optimism: 0

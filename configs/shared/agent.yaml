@@ -1,4 +1,6 @@
 # @package agent
+perception:
+  _target_: null              # the import path of your own network; null is ours that fits the observation
 width: 128                    # of the perception's output, the latent space and FuN's LSTMs
 forget_bias: 0.0              # the LSTMs' at the start; a higher one makes them hold on to things for longer
 pool_inputs: true             # each core of a dilated LSTM reads the maximum of the inputs since its last turn

@@ -1,18 +1,32 @@
-"""The agents. Each owns its forward pass and its loss."""
+"""The agents. Each owns its forward pass, its targets and its loss."""
 
-from fun.agents.base import Agent
-from fun.agents.feudal import FeudalAgent
+from fun.agents.base import Agent, Inputs, Metrics, Rollout, Stream, Targets
+from fun.agents.config import AgentConfig
+from fun.agents.feudal.agent import FeudalAgent
 from fun.agents.flat import FlatAgent
 from fun.agents.option_critic import OptionCriticAgent
-from fun.config import AgentConfig, FeudalConfig, FlatConfig, OptionCriticConfig
-from fun.envs.interface import Spaces
+from fun.envs.spaces import Spaces
 
-AGENTS: dict[type[AgentConfig], type[Agent]] = {
-    FeudalConfig: FeudalAgent,
-    FlatConfig: FlatAgent,
-    OptionCriticConfig: OptionCriticAgent,
+__all__ = [
+    "Agent",
+    "FeudalAgent",
+    "FlatAgent",
+    "Inputs",
+    "Metrics",
+    "OptionCriticAgent",
+    "Rollout",
+    "Stream",
+    "Targets",
+]
+
+AGENTS = {
+    "fun": "fun.agents.FeudalAgent",
+    "lstm": "fun.agents.FlatAgent",
+    "dlstm": "fun.agents.FlatAgent",
+    "option_critic": "fun.agents.OptionCriticAgent",
 }
 
 
 def make_agent(config: AgentConfig, spaces: Spaces) -> Agent:
-    return AGENTS[type(config)](config, spaces)
+    """In eval mode for good: acting and learning must compute the same, which dropout or batch norm would not."""
+    return config.target.cls(config, spaces).eval()

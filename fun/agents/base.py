@@ -1,24 +1,27 @@
 """What the trainer knows about an agent, and the parts that all agents share."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
+from optree import tree_map
 from torch import Tensor, nn
 
-from fun.config import AgentConfig
-from fun.envs.interface import Spaces
+from fun.agents.config import AgentConfig
+from fun.envs.spaces import MASK, Observation, Spaces, without_mask
+from fun.nets.actions import head_for
 from fun.nets.moments import Standardiser
-from fun.nets.perception import ImagePerception, VectorPerception
+from fun.nets.perception.base import Perception
+from fun.nets.perception.custom import CustomPerception
+from fun.nets.perception.fitting import fitting_perception
 from fun.objectives.actor_critic import (
-    entropy,
+    clipped_loss,
     explained_variance,
     generalised_advantage,
-    log_probability,
     policy_gradient_loss,
     value_loss,
 )
-from fun.trees import tree_map
+from fun.objectives.batches import without_last_step
 
 ADVANTAGE_SIZE = 0.5
 ADVANTAGE_MEMORY = 100  # updates
@@ -29,11 +32,15 @@ Metrics = dict[str, Tensor]
 class Inputs(NamedTuple):
     """What an agent sees, as [T, B, …]."""
 
-    observation: Tensor
+    observation: Observation
     age: Tensor  # steps since the episode began
     previous_action: Tensor
     previous_reward: Tensor
     noise: Tensor  # from `draw_noise`; as an input, it makes a replay repeat what was acted
+
+    @property
+    def action_mask(self) -> Tensor | None:
+        return self.observation.get(MASK) if isinstance(self.observation, dict) else None
 
 
 class Rollout(NamedTuple):
@@ -43,8 +50,8 @@ class Rollout(NamedTuple):
     inputs: Inputs  # T + 1 steps: the last is for the bootstrap
     action: Tensor
     reward: Tensor
-    ended: Tensor  # game over or time limit: the next step is in a new episode
-    died: Tensor  # game over or a lost life: the return ends here
+    ended: Tensor  # terminated or truncated: the next step is in a new episode
+    died: Tensor  # terminated or a lost life: the return ends here
     final: Any  # where `ended`, the agent's outputs for the episode's final observation
 
     def before_and_after(self, outputs: Any) -> tuple[Any, Any]:
@@ -54,22 +61,52 @@ class Rollout(NamedTuple):
             ended = self.ended.view(*self.ended.shape, *[1] * (output.dim() - 2))
             return torch.where(ended, final, output[1:].detach())
 
-        return tree_map(lambda output: output[:-1], outputs), tree_map(after, outputs, self.final)
+        return without_last_step(outputs), tree_map(after, outputs, self.final)
+
+
+class Stream(NamedTuple):
+    """One kind of reward. `Agent.values` has a critic for it under the same name."""
+
+    name: str
+    reward: Tensor  # [T, B]
+    discount: float
+    level: int = 0  # who earns it: 0 is the policy that acts, and 1 the Manager above it
+
+
+class Targets(NamedTuple):
+    """What a rollout teaches, as [T, B, …]. It stays fixed through all passes over that rollout."""
+
+    advantages: list[Tensor]  # for each level, summed over its streams
+    returns: dict[str, Tensor]  # for each stream
+    log_probability: Tensor  # of each action, under the policy that took it
+    extra: dict[str, Tensor]  # whatever else an agent's loss needs
 
 
 class Agent(nn.Module, ABC):
-    """Outputs are a named tuple with at least `logits`. A state is a nested tuple of [steps, B, …] tensors."""
+    """Outputs are a named tuple with at least `logits`. A state is a nested tuple of [steps, B, size] tensors."""
+
+    Config: ClassVar[type[AgentConfig]] = AgentConfig
+    clip_range: float | None = None  # PPO's; the learner sets it
 
     def __init__(self, config: AgentConfig, spaces: Spaces) -> None:
         super().__init__()
         self.config, self.spaces = config, spaces
-        common = (spaces.shape, config.width, config.normalise_observations)
-        self.perception = ImagePerception(*common, config.layer_norm) if spaces.is_image else VectorPerception(*common)
+        common = (without_mask(spaces.observation), config.width, config.normalise_observations)
+        self.perception: Perception = (
+            CustomPerception(config.perception.build, *common)
+            if config.perception
+            else fitting_perception(*common, config.layer_norm)
+        )
+        self.head = head_for(spaces.action)
         self.advantage_normaliser = Standardiser(memory=ADVANTAGE_MEMORY) if config.normalise_advantages else None
-        self.extra_inputs = spaces.actions * config.previous_action + config.previous_reward
+        self.extra_inputs = self.head.size * config.previous_action + config.previous_reward
 
-    @abstractmethod
-    def initial_state(self, envs: int) -> Any: ...
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def initial_state(self, envs: int) -> Any:
+        return ()
 
     @abstractmethod
     def forward(self, inputs: Inputs, state: Any) -> tuple[Any, Any]:
@@ -77,55 +114,79 @@ class Agent(nn.Module, ABC):
 
     @abstractmethod
     def values(self, outputs: Any) -> dict[str, Tensor]:
-        """Each critic's estimate [T, B], by name. Acting has no need of them."""
-
-    @abstractmethod
-    def loss(self, rollout: Rollout) -> tuple[Tensor, Metrics]: ...
-
-    @property
-    def device(self) -> torch.device:
-        return next(self.parameters()).device
+        """Each critic's estimate [T, B], by its stream's name. Acting has no need of them."""
 
     def draw_noise(self, steps: int, envs: int, generator: torch.Generator, explore: bool = True) -> Tensor:
         """All the randomness that `forward` needs, as [steps, envs, …]. Evaluation does not explore."""
         return torch.zeros(steps, envs, 0, device=self.device)
 
+    def exported_noise(self, calm: Tensor, uniform: Tensor) -> Tensor:
+        """An exported agent has no generator. It gets a draw without exploration, and one uniform number per env."""
+        return calm
+
     def perceive(self, inputs: Inputs) -> Tensor:
-        return self.perception(inputs.observation.flatten(0, 1)).unflatten(0, inputs.age.shape)
+        batch = tree_map(lambda part: part.flatten(0, 1), without_mask(inputs.observation))
+        return self.perception(batch).unflatten(0, inputs.age.shape)
+
+    def observe(self, observations: Observation) -> None:
+        """Notes a batch [N, …] for the running statistics."""
+        self.perception.observe(without_mask(observations))
 
     def context(self, inputs: Inputs) -> list[Tensor]:
         """The previous action and reward, where the config asks for them. An episode begins with zeros."""
         extras = []
         if self.config.previous_action:
-            actions = torch.arange(self.spaces.actions, device=inputs.age.device)
-            extras.append((inputs.previous_action.unsqueeze(-1) == actions).float())
+            extras.append(self.head.encode(inputs.previous_action))
         if self.config.previous_reward:
             extras.append(inputs.previous_reward.unsqueeze(-1))
         return [extra * (inputs.age > 0).unsqueeze(-1) for extra in extras]
 
-    def critic_loss(
-        self,
-        name: str,
-        rollout: Rollout,
-        reward: Tensor,
-        discount: float,
-        value: Tensor,
-        next_value: Tensor,
-        metrics: Metrics,
-    ) -> tuple[Tensor, Tensor]:
-        """One critic's advantages and its weighted loss. Adds to `metrics`."""
-        advantage = generalised_advantage(
-            reward, value, next_value, discount * ~rollout.died, self.config.gae_lambda * ~rollout.ended
-        )
-        metrics[f"loss/value_{name}"] = loss = value_loss(value, advantage)
-        metrics[f"explained_variance/{name}"] = explained_variance(value, advantage)
-        return advantage, self.config.value_weight * loss
+    def streams(self, rollout: Rollout, now: Any, then: Any, metrics: Metrics) -> list[Stream]:
+        """The rewards to learn from. `now` has the outputs at each step, and `then` those where its action led."""
+        return [Stream("extrinsic", rollout.reward, self.config.discount)]
 
-    def actor_loss(self, logits: Tensor, action: Tensor, advantage: Tensor, metrics: Metrics) -> Tensor:
-        """The policy gradient with its entropy bonus. Adds to `metrics`."""
+    def next_values(self, now: Any, then: Any) -> dict[str, Tensor]:
+        """What each step's return is bootstrapped from."""
+        return self.values(then)
+
+    def targets(self, rollout: Rollout, now: Any, then: Any) -> tuple[Targets, Metrics]:
+        """Is called once for each rollout, without gradients, under the weights that acted."""
+        metrics, returns, advantages = Metrics(), {}, dict[int, Tensor]()
+        values, next_values = self.values(now), self.next_values(now, then)
+        trace = self.config.gae_lambda * ~rollout.ended
+        for name, reward, discount, level in self.streams(rollout, now, then, metrics):
+            advantage = generalised_advantage(reward, values[name], next_values[name], discount * ~rollout.died, trace)
+            returns[name], advantages[level] = values[name] + advantage, advantages.get(level, 0) + advantage
+            metrics[f"explained_variance/{name}"] = explained_variance(values[name], advantage)
         if self.advantage_normaliser:
-            self.advantage_normaliser.observe(advantage)
-            advantage = ADVANTAGE_SIZE * self.advantage_normaliser(advantage)
-        metrics["loss/policy"] = loss = policy_gradient_loss(log_probability(logits, action), advantage)
-        metrics["policy/entropy"] = mean_entropy = entropy(logits).mean()
-        return loss - self.config.entropy_weight * mean_entropy
+            self.advantage_normaliser.observe(advantages[0])
+            advantages[0] = ADVANTAGE_SIZE * self.advantage_normaliser(advantages[0])
+        acted = self.head.log_probability(now.logits, rollout.action)
+        return Targets([advantages[level] for level in sorted(advantages)], returns, acted, {}), metrics
+
+    def loss(self, rollout: Rollout, outputs: Any, targets: Targets) -> tuple[Tensor, Metrics]:
+        """Is called for each pass, with the outputs for the rollout's T steps under the present weights."""
+        metrics = Metrics()
+        critics = self.critic_loss(outputs, targets, metrics)
+        return self.actor_loss(rollout, outputs, targets, metrics) + critics, metrics
+
+    def critic_loss(self, outputs: Any, targets: Targets, metrics: Metrics) -> Tensor:
+        """All critics' weighted squared errors. Adds to `metrics`."""
+        values = self.values(outputs)
+        errors = {f"loss/value_{name}": value_loss(values[name], target) for name, target in targets.returns.items()}
+        metrics |= errors
+        return self.config.value_weight * torch.stack(list(errors.values())).sum()
+
+    def actor_loss(self, rollout: Rollout, outputs: Any, targets: Targets, metrics: Metrics) -> Tensor:
+        """The policy gradient, clipped under PPO, with its entropy bonus. Adds to `metrics`."""
+        log_probability = self.head.log_probability(outputs.logits, rollout.action)
+        if self.clip_range is None:
+            loss = policy_gradient_loss(log_probability, targets.advantages[0])
+        else:
+            log_ratio = log_probability - targets.log_probability
+            loss = clipped_loss(log_ratio, targets.advantages[0], self.clip_range)
+            metrics["policy/clipped"] = (log_ratio.expm1().abs() > self.clip_range).float().mean()
+            metrics["policy/kl"] = (log_ratio.expm1() - log_ratio).mean()
+        metrics["loss/policy"] = loss
+        metrics["policy/entropy"] = entropy = self.head.entropy(outputs.logits).mean()
+        return loss - self.config.entropy_weight * entropy

@@ -1,13 +1,13 @@
 """The baselines with no hierarchy: one LSTM, plain or dilated, on the same perception."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from fun.agents.base import Agent, Inputs, Metrics, Rollout
-from fun.config import FlatConfig
-from fun.envs.interface import Spaces
+from fun.agents.base import Agent, Inputs
+from fun.agents.config import AgentConfig, Horizon, Width
+from fun.envs.spaces import Spaces
 from fun.nets.layers import orthogonal
 from fun.nets.lstm import DilatedLSTM, LSTMState
 
@@ -15,7 +15,16 @@ from fun.nets.lstm import DilatedLSTM, LSTMState
 MATCHING_WIDTH = 13 / 8
 
 
+class FlatConfig(AgentConfig):
+    hidden: Width | None
+    dilation: Horizon
+
+    def floats_per_step(self) -> int:
+        return 40 * max(self.width, self.hidden or 0)
+
+
 class OneLSTMAgent(Agent):
+    Config: ClassVar[type[FlatConfig]] = FlatConfig
     config: FlatConfig
 
     def __init__(self, config: FlatConfig, spaces: Spaces) -> None:
@@ -40,21 +49,12 @@ class FlatOutputs(NamedTuple):
 class FlatAgent(OneLSTMAgent):
     def __init__(self, config: FlatConfig, spaces: Spaces) -> None:
         super().__init__(config, spaces)
-        self.policy = orthogonal(nn.Linear(self.lstm.size, spaces.actions), gain=0.01)
+        self.policy = orthogonal(nn.Linear(self.lstm.size, self.head.size), gain=0.01)
         self.critic = orthogonal(nn.Linear(self.lstm.size, 1))
 
     def forward(self, inputs: Inputs, state: LSTMState) -> tuple[FlatOutputs, LSTMState]:
         hidden, state = self.remember(inputs, state)
-        return FlatOutputs(self.policy(hidden), hidden), state
+        return FlatOutputs(self.head(self.policy(hidden), inputs.action_mask), hidden), state
 
     def values(self, outputs: FlatOutputs) -> dict[str, Tensor]:
         return {"extrinsic": self.critic(outputs.hidden).squeeze(-1)}
-
-    def loss(self, rollout: Rollout) -> tuple[Tensor, Metrics]:
-        metrics = Metrics()
-        now, then = rollout.before_and_after(self(rollout.inputs, rollout.state)[0])
-        value, next_value = self.values(now)["extrinsic"], self.values(then)["extrinsic"]
-        advantage, critic_loss = self.critic_loss(
-            "extrinsic", rollout, rollout.reward, self.config.discount, value, next_value, metrics
-        )
-        return self.actor_loss(now.logits, rollout.action, advantage, metrics) + critic_loss, metrics

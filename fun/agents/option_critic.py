@@ -1,16 +1,23 @@
 """Option-Critic (Bacon et al. 2017) as an advantage actor-critic, on the flat baseline's LSTM."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
-from fun.agents.base import Inputs, Metrics, Rollout
-from fun.agents.flat import OneLSTMAgent
-from fun.config import OptionCriticConfig
-from fun.envs.interface import Spaces
+from fun.agents.base import Inputs, Metrics, Rollout, Targets
+from fun.agents.flat import FlatConfig, OneLSTMAgent
+from fun.envs.spaces import Spaces
 from fun.nets.layers import orthogonal
 from fun.nets.lstm import LSTMState
+from fun.settings.schema import Fraction, NonNegative
+
+
+class OptionCriticConfig(FlatConfig):
+    options: Annotated[int, Field(ge=1, le=1024)]
+    option_epsilon: Fraction
+    termination_margin: NonNegative
 
 
 class OptionState(NamedTuple):
@@ -26,11 +33,12 @@ class OptionOutputs(NamedTuple):
 
 
 class OptionCriticAgent(OneLSTMAgent):
+    Config = OptionCriticConfig
     config: OptionCriticConfig
 
     def __init__(self, config: OptionCriticConfig, spaces: Spaces) -> None:
         super().__init__(config, spaces)
-        self.policies = orthogonal(nn.Linear(self.lstm.size, config.options * spaces.actions), gain=0.01)
+        self.policies = orthogonal(nn.Linear(self.lstm.size, config.options * self.head.size), gain=0.01)
         self.termination = orthogonal(nn.Linear(self.lstm.size, config.options), gain=0.01)
         self.critic = orthogonal(nn.Linear(self.lstm.size, config.options), gain=0.1)
 
@@ -42,6 +50,9 @@ class OptionCriticAgent(OneLSTMAgent):
         stop, strike, pick = torch.rand(3, steps, envs, generator=generator, device=self.device)
         random_option = (pick * self.config.options).floor()
         return torch.stack([stop, torch.where(strike < self.config.option_epsilon * explore, random_option, -1)], -1)
+
+    def exported_noise(self, calm: Tensor, uniform: Tensor) -> Tensor:
+        return torch.stack([uniform, calm[..., 1]], -1)
 
     def forward(self, inputs: Inputs, state: OptionState) -> tuple[OptionOutputs, OptionState]:
         hidden, lstm_state = self.remember(inputs, state.lstm)
@@ -55,7 +66,8 @@ class OptionCriticAgent(OneLSTMAgent):
             ends = begins[t] | (stops[t] * options[-1]).any(-1, keepdim=True)
             options.append(torch.where(ends, successors[t], options[-1]))
         option = torch.stack(options[1:])
-        logits = (self.policies(hidden).unflatten(-1, (q.shape[-1], -1)) * option.unsqueeze(-1)).sum(-2)
+        scores = (self.policies(hidden).unflatten(-1, (q.shape[-1], -1)) * option.unsqueeze(-1)).sum(-2)
+        logits = self.head(scores, inputs.action_mask)
         return OptionOutputs(logits, option, q, stop), OptionState(lstm_state, option[-1:])
 
     def values(self, outputs: OptionOutputs) -> dict[str, Tensor]:
@@ -64,22 +76,16 @@ class OptionCriticAgent(OneLSTMAgent):
     def _value_of_choosing(self, q: Tensor) -> Tensor:
         return torch.lerp(q.amax(-1, keepdim=True), q.mean(-1, keepdim=True), self.config.option_epsilon)
 
-    def loss(self, rollout: Rollout) -> tuple[Tensor, Metrics]:
-        config, metrics = self.config, Metrics()
-        now, then = rollout.before_and_after(self(rollout.inputs, rollout.state)[0])
+    def next_values(self, now: OptionOutputs, then: OptionOutputs) -> dict[str, Tensor]:
         on_arrival = (torch.lerp(then.q, self._value_of_choosing(then.q), then.stop) * now.option).sum(-1)
-        advantage, critic_loss = self.critic_loss(
-            "extrinsic",
-            rollout,
-            rollout.reward,
-            config.discount,
-            self.values(now)["extrinsic"],
-            on_arrival,
-            metrics,
-        )
+        return self.values(then) | {"extrinsic": on_arrival}
+
+    def loss(self, rollout: Rollout, outputs: OptionOutputs, targets: Targets) -> tuple[Tensor, Metrics]:
+        loss, metrics = super().loss(rollout, outputs, targets)
         # An option should end where it is worse than choosing anew by more than the margin.
-        arriving = torch.cat([rollout.state.option, now.option[:-1]]) * (rollout.inputs.age[:-1] > 0).unsqueeze(-1)
-        gain = (now.q - self._value_of_choosing(now.q) + config.termination_margin).detach()
-        metrics["loss/termination"] = termination_loss = (now.stop * gain * arriving).sum(-1).mean()
-        metrics["policy/option_termination"] = (now.stop * arriving).sum(-1).mean()
-        return self.actor_loss(now.logits, rollout.action, advantage, metrics) + critic_loss + termination_loss, metrics
+        before = torch.cat([rollout.state.option, outputs.option[:-1]])
+        arriving = before * (rollout.inputs.age[:-1] > 0).unsqueeze(-1)
+        gain = (outputs.q - self._value_of_choosing(outputs.q) + self.config.termination_margin).detach()
+        metrics["loss/termination"] = termination_loss = (outputs.stop * gain * arriving).sum(-1).mean()
+        metrics["policy/option_termination"] = (outputs.stop * arriving).sum(-1).mean()
+        return loss + termination_loss, metrics

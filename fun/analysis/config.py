@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from fun.schema import AnyCase, Count, Device, Folder, Precision, Seed, Settings
+from fun.settings.schema import AnyCase, Count, Device, Folder, Precision, Seed, Settings
 
 Names = Annotated[
     list[Folder], Field(min_length=1), BeforeValidator(lambda given: given if isinstance(given, list) else [given])

@@ -10,14 +10,12 @@ import numpy as np
 from joblib import cpu_count
 from scipy.special import stdtrit
 
+from fun.acting.episodes import Moment, play_episodes
+from fun.acting.player import Player
 from fun.analysis.config import EvalConfig
-from fun.analysis.games import Moment, play_games
-from fun.analysis.human import human_normalised
-from fun.analysis.steering import ForeignCosine, acting_at_random, goal_reliance, steering
+from fun.analysis.goals.interventions import ForeignCosine, acting_at_random, goal_reliance, steering
 from fun.analysis.trained import Trained, load_trained
-from fun.envs.sources import make_envs
 from fun.nets.chunked import use_threads
-from fun.training.player import Player
 
 
 def mean_interval(values: np.ndarray) -> list[float] | None:
@@ -41,9 +39,9 @@ def evaluate(
     feudal = trained.feudal(f"goals={config.goals}") if config.goals != "own" else None
     rounds = -(-config.episodes // config.num_envs)
     count = max(-(-config.episodes // rounds), 2 if config.goals == "swapped" else 1)
-    with closing(make_envs(env, count, threads)) as envs:
+    with closing(env.make(count, threads)) as envs:
         player = Player(agent, envs, count, env.clip_rewards)
-        play = partial(play_games, player, config.episodes, config.seed, max_steps=config.max_steps)
+        play = partial(play_episodes, player, config.episodes, config.seed, max_steps=config.max_steps)
         if feudal:
             player.forward = partial(feudal, steer=steering(config.goals, config.seed, agent.device))
         imposed = ForeignCosine(feudal) if feudal and config.goals == "swapped" else None
@@ -54,7 +52,7 @@ def evaluate(
             "episodes": config.episodes,
             "return_mean": float(scores.returns.mean()),
             "return_interval": mean_interval(scores.returns),
-            "human_normalised": human_normalised(env, float(scores.returns.mean())),
+            "human_normalised": env.human_normalised(float(scores.returns.mean())),
             "length_mean": float(scores.lengths.mean()),
             "cut_off": int(scores.cut_off.sum()),
             "seconds": round(time.monotonic() - started, 3),

@@ -9,10 +9,10 @@ from typing import Any
 
 import torch
 
+from fun.acting.step import RecurrentStep
 from fun.agents.base import Inputs
 from fun.analysis.config import ExportConfig
 from fun.analysis.documents import writing
-from fun.analysis.step import RecurrentStep
 from fun.analysis.trained import Trained, load_trained
 from fun.errors import UserError
 
@@ -32,7 +32,7 @@ def describe(trained: Trained, example: dict[str, torch.Tensor]) -> dict[str, An
             for name, tensor in example.items()
         },
         "outputs": OUTPUTS,
-        "actions": agent.spaces.actions,
+        "actions": agent.spaces.describe()["actions"],
         "values": list(agent.values(outputs)),
         "clip_rewards": env.clip_rewards,
         "protocol": env.protocol(),

@@ -8,13 +8,11 @@ from typing import Any
 from fun.agents.base import Agent
 from fun.analysis.config import EvalConfig
 from fun.analysis.trained import Trained
-from fun.config import AtariConfig
 from fun.training import run
 from fun.training.journal import Journal
 
 # Atari games take 0.3 s each to build, and nothing can stop that halfway.
 EVALUATION_ENVS = 6
-LONGEST_GAME = 27_000  # steps, where the env may have no limit of its own
 CLIP_STEPS = 200
 
 
@@ -28,7 +26,7 @@ def monitor(agent: Agent, journal: Journal, due: list[str], pulse: Callable[[], 
             episodes=config.eval_episodes,
             goals="own",
             greedy=False,
-            max_steps=env.max_frames if isinstance(env, AtariConfig) else LONGEST_GAME,
+            max_steps=env.longest_episode,
             num_envs=EVALUATION_ENVS,
             seed=config.seed,
         )
@@ -36,14 +34,14 @@ def monitor(agent: Agent, journal: Journal, due: list[str], pulse: Callable[[], 
         logged = ("return_mean", "length_mean", "cut_off", "human_normalised")
         journal.record.scalars({f"eval/{key}": scores[key] for key in logged if scores[key] is not None}, steps)
     if "clip_every" in due:
-        from fun.analysis.video import Film, encode, natural_fps
+        from fun.analysis.video.film import Film, encode
 
         def pictures() -> Iterator[Any]:
             for picture in Film(agent, env, config.seed, greedy=False, max_steps=CLIP_STEPS):
                 pulse()
                 yield picture
 
-        encode(pictures(), gif := io.BytesIO(), "gif", natural_fps(env))
+        encode(pictures(), gif := io.BytesIO(), "gif", env.steps_per_second)
         journal.record.image("clip", gif.getvalue(), steps)
 
 

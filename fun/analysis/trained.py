@@ -7,13 +7,13 @@ import torch
 
 from fun.agents import make_agent
 from fun.agents.base import Agent
-from fun.agents.feudal import FeudalAgent
-from fun.config import TrainConfig
-from fun.envs.interface import Spaces
+from fun.agents.feudal.agent import FeudalAgent
+from fun.envs.spaces import Spaces
 from fun.errors import UserError
 from fun.nets.layers import set_precision
 from fun.runs import checkpoints
-from fun.training.hardware import choose_device, choose_dtype
+from fun.system.hardware import choose_device, choose_dtype
+from fun.training.config import TrainConfig
 from fun.training.resume import stored_config
 
 
@@ -33,8 +33,8 @@ def load_trained(run: str | Path, checkpoint: str = "last", device: str = "cpu",
     stored = checkpoints.load_named(Path(run).expanduser(), checkpoint)
     config, shapes = stored_config(stored["config"], Path(run)), stored["summary"]["spaces"]
     with torch.random.fork_rng(devices=[]):  # the caller's random numbers stay as they were
-        agent = make_agent(config.agent, Spaces(tuple(shapes["observation"]), shapes["actions"]))
+        agent = make_agent(config.agent, Spaces.described(shapes))
     agent.load_state_dict(stored["learner"]["agent"])
     agent.to(choose_device(device)).requires_grad_(False)
-    set_precision(agent, choose_dtype(precision, agent.device, agent.spaces.is_image))
+    set_precision(agent, choose_dtype(precision, agent.device, agent.spaces.has_image))
     return Trained(agent, config, stored["steps"])

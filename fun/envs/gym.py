@@ -1,6 +1,7 @@
 """Any Gymnasium env with discrete actions."""
 
 import zlib
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -11,12 +12,59 @@ from gymnasium.spaces import Box, Discrete
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers import FlattenObservation, TransformAction, TransformObservation
 
-from fun.config import GymConfig
-from fun.envs.interface import Envs, Spaces, Step
+from fun.envs.cameras import Camera, ObservationCamera
+from fun.envs.interface import Envs, Step
+from fun.envs.single import Codec
+from fun.envs.source import EnvSource
+from fun.envs.spaces import Spaces
 from fun.errors import UserError
+from fun.system.console import say
 
 SMALLEST_IMAGE = 20  # the CNN's receptive field
 LONGEST_REPLAY = 10_000
+
+
+class Gym(EnvSource):
+    id: str
+    kwargs: dict[str, Any]
+    subprocesses: bool
+
+    def protocol(self) -> dict[str, Any]:
+        return {"name": self.name, "id": self.id, "kwargs": self.kwargs}
+
+    @property
+    def label(self) -> str:
+        return self.id
+
+    def bytes_per_env(self) -> int:
+        return 40_000_000 if self.subprocesses else 0
+
+    def spaces(self) -> Spaces:
+        with closing(make_gym_env(self)) as env:
+            return Spaces(env.observation_space, env.action_space)
+
+    def make(self, count: int, threads: int = 1) -> Envs:
+        return GymEnvs(self, count)
+
+    def single(self) -> gym.Env:
+        return _take_apart(make_gym_env(self))[0]
+
+    def codec(self, spaces: Spaces) -> Codec:
+        return GymCodec(self, spaces)
+
+    def camera(self, count: int, threads: int = 1) -> Camera:
+        rendering = self.model_copy(update={"kwargs": self.kwargs | {"render_mode": "rgb_array"}})
+        with make_gym_env(self) as env:
+            can_render = "rgb_array" in env.metadata.get("render_modes", [])
+        if can_render:
+            try:
+                with make_gym_env(rendering) as env:
+                    env.reset(seed=0)
+                    env.render()
+                return GymCamera(RenderingEnvs(rendering, count))
+            except gym.error.DependencyNotInstalled as error:  # which must not end a training run at its first clip
+                say(f"Showing the observations, as {self.id} cannot draw itself: {error}")
+        return ObservationCamera(self.make(count))
 
 
 def _as_image(frames: np.ndarray) -> np.ndarray:
@@ -78,7 +126,7 @@ class Replayable(gym.Wrapper):
         return self._seen if zlib.crc32(self._seen.tobytes()) == checksum else None
 
 
-def make_gym_env(config: GymConfig) -> gym.Env:
+def make_gym_env(config: Gym) -> gym.Env:
     import ale_py
 
     gym.register_envs(ale_py)
@@ -94,14 +142,33 @@ def make_gym_env(config: GymConfig) -> gym.Env:
     return Replayable(_with_our_observations(env))
 
 
-def gym_spaces(config: GymConfig) -> Spaces:
-    with closing(make_gym_env(config)) as env:
-        assert isinstance(env.action_space, Discrete) and env.observation_space.shape
-        return Spaces(env.observation_space.shape, int(env.action_space.n))
+def _take_apart(adapted: Any) -> tuple[gym.Env, list[Callable[[Any], Any]], Callable[[int], int]]:
+    """The user's own env, and the very functions that training puts between it and the agent."""
+    conversions: list[Callable[[Any], Any]] = []
+    while not isinstance(adapted, TransformAction):
+        if isinstance(adapted, gym.ObservationWrapper):
+            conversions.insert(0, adapted.observation)
+        adapted = adapted.env
+    return adapted.env, conversions, adapted.action
+
+
+class GymCodec(Codec):
+    def __init__(self, config: Gym, spaces: Spaces) -> None:
+        super().__init__(spaces)
+        with make_gym_env(config) as adapted:
+            _, self._conversions, self._to_env = _take_apart(adapted)
+
+    def encode(self, observation: Any, info: dict[str, Any] | None = None) -> Any:
+        for convert in self._conversions:
+            observation = convert(observation)
+        return super().encode(observation)
+
+    def decode(self, action: np.ndarray) -> Any:
+        return self._to_env(int(action))
 
 
 class GymEnvs(Envs):
-    def __init__(self, config: GymConfig, count: int) -> None:
+    def __init__(self, config: Gym, count: int) -> None:
         makers = [partial(make_gym_env, config)] * count
         self._envs = (
             # Forking a process that runs threads can hang it.
@@ -137,3 +204,15 @@ class GymEnvs(Envs):
 
     def close(self) -> None:
         self._envs.close(terminate=True)
+
+
+class RenderingEnvs(GymEnvs):
+    def render(self) -> np.ndarray:
+        return np.stack(self._envs.call("render"))[..., :3]
+
+
+class GymCamera(Camera):
+    envs: RenderingEnvs
+
+    def look(self) -> np.ndarray:
+        return self.envs.render()

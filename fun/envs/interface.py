@@ -1,35 +1,23 @@
-"""The one interface to which every source of environments is adapted."""
+"""A batch of envs, as every source of them provides it."""
 
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 import numpy as np
 
-
-class Spaces(NamedTuple):
-    """An observation is a uint8 image [height, width, channels] or a float32 vector [size]."""
-
-    shape: tuple[int, ...]
-    actions: int
-
-    @property
-    def is_image(self) -> bool:
-        return len(self.shape) == 3
-
-    @property
-    def dtype(self) -> np.dtype:
-        return np.dtype(np.uint8 if self.is_image else np.float32)
+from fun.envs.spaces import Observation
 
 
 class Step(NamedTuple):
     """One row per env. An env whose episode ended has already begun the next."""
 
-    observation: np.ndarray
+    observation: Observation
     reward: np.ndarray  # the true one, unclipped
     terminated: np.ndarray
     truncated: np.ndarray
     life_lost: np.ndarray
-    final_observation: np.ndarray | None  # one row per env that ended; None if none did
+    final_observation: Observation | None  # one row per env that ended; None if none did
+    final_info: list[dict[str, float]] | None = None  # likewise: the numbers in its last `info`, if there are any
 
     @property
     def ended(self) -> np.ndarray:
@@ -40,7 +28,7 @@ class Envs(ABC):
     """A batch of envs. Between `send` and `receive` they may run in the background."""
 
     @abstractmethod
-    def reset(self, seeds: np.ndarray) -> np.ndarray: ...
+    def reset(self, seeds: np.ndarray) -> Observation: ...
 
     @abstractmethod
     def send(self, actions: np.ndarray) -> None: ...
@@ -56,8 +44,8 @@ class Envs(ABC):
         """Plain Python data from which `restore` goes on exactly, or None if the envs cannot be saved."""
         return None
 
-    def restore(self, snapshot: Any) -> np.ndarray | None:
-        """The observations at the time of the snapshot, or None if the games could not be brought back."""
+    def restore(self, snapshot: Any) -> Observation | None:
+        """The observations at the time of the snapshot, or None if the episodes could not be brought back."""
         return None
 
     def close(self) -> None:  # noqa: B027 (most envs hold nothing)

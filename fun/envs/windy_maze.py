@@ -7,9 +7,9 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from fun.tabular.grid import WINDY_MAP, read_map
-from fun.tabular.mdp import MDP
-from fun.tabular.problems import WINDS, windy_maze
+from fun.envs.finite.grid import WINDY_MAP, read_map
+from fun.envs.finite.mdp import MDP
+from fun.envs.finite.problems import WINDS, windy_maze
 
 
 class WindyMaze(gymnasium.Env):

@@ -1,4 +1,4 @@
-"""Linear layers, and which layers may run in low precision."""
+"""Linear layers, and the mark that tells the learner how to treat a layer."""
 
 from typing import TypeVar
 
@@ -9,18 +9,30 @@ RELU_GAIN = 2**0.5
 Layer = TypeVar("Layer", nn.Linear, nn.Conv2d)
 
 
-class Heavy(nn.Module):
-    """Marks a module whose matrix products dominate the cost. It casts its input to its weights' type,
-    and returns float32, so that heads, cell states, cosines and losses keep full precision."""
+class HiddenLayers(nn.Module):
+    """Marks the layers between the observation and the heads. Muon steps their matrices.
+
+    With `low_precision`, they cast their input to their weights' type and return float32, so that heads, cell states,
+    cosines and losses keep full precision.
+    """
+
+    low_precision = True
 
 
-def heavy_parameters(model: nn.Module) -> set[nn.Parameter]:
-    return {parameter for part in model.modules() if isinstance(part, Heavy) for parameter in part.parameters()}
+def hidden_matrices(model: nn.Module) -> set[nn.Parameter]:
+    layers = [layer for part in model.modules() if isinstance(part, HiddenLayers) for layer in part.modules()]
+    # Only some rows of an embedding have a gradient, and orthogonalising would move them all.
+    dense = [layer for layer in layers if not isinstance(layer, nn.Embedding | nn.EmbeddingBag)]
+    return {weight for layer in dense for weight in layer.parameters(recurse=False) if weight.dim() > 1}
 
 
 def set_precision(model: nn.Module, dtype: torch.dtype) -> None:
-    for parameter in heavy_parameters(model):
-        parameter.data = parameter.data.to(dtype)
+    if not isinstance(model, HiddenLayers):
+        for part in model.children():
+            set_precision(part, dtype)
+    elif model.low_precision:
+        for parameter in model.parameters():
+            parameter.data = parameter.data.to(dtype)
 
 
 def orthogonal(layer: Layer, gain: float = 1.0) -> Layer:

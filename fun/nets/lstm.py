@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fun.nets.layers import Heavy, orthogonal
+from fun.nets.layers import HiddenLayers, orthogonal
 from fun.objectives.windows import last, window_max, window_sum
 
 
@@ -17,11 +17,11 @@ class LSTMState(NamedTuple):
     seen: Tensor  # the watched inputs of the last r − 1 steps
 
 
-class DilatedLSTM(Heavy):
+class DilatedLSTM(HiddenLayers):
     """Step t continues from step t − r, so r steps in a row are independent and run as one batch.
 
-    The output is the sum of the last `pool` raw outputs. For the first `watched` inputs, which must not be negative,
-    a core reads the maximum since its last turn: otherwise a brief event reaches only one core in r.
+    The output is the sum of the last `pool` raw outputs. For the first `watched` inputs, a core reads the maximum
+    since its last turn: otherwise a brief event reaches only one core in r.
     """
 
     def __init__(

@@ -16,7 +16,7 @@ class RunningMoments(nn.Module):
 
     def __init__(self, shape: tuple[int, ...] = (), memory: int = 2**62) -> None:
         super().__init__()
-        self.memory = memory
+        self.memory, self.has_observed = memory, False
         # The mean and the mean square. Their difference cancels, hence float64.
         standard = torch.stack([torch.zeros(shape), torch.ones(shape)]).double()
         self.register_buffer("batches", torch.zeros((), dtype=torch.float64))
@@ -33,6 +33,7 @@ class RunningMoments(nn.Module):
 
     @torch.no_grad()
     def observe(self, batch: Tensor) -> None:
+        self.has_observed = True
         samples = batch.reshape(-1, *self.moments.shape[1:]).to(torch.float64, copy=True)
         torch.sum(samples, 0, out=self.pending[0])
         torch.sum(samples.square_(), 0, out=self.pending[1])

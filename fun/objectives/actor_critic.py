@@ -22,18 +22,14 @@ def policy_gradient_loss(score: Tensor, advantage: Tensor) -> Tensor:
     return -(advantage.detach() * score).mean()
 
 
-def value_loss(value: Tensor, advantage: Tensor) -> Tensor:
-    """Mean squared distance from the return, which is value + advantage."""
-    return (value - (value + advantage).detach()).square().mean()
+def clipped_loss(log_ratio: Tensor, advantage: Tensor, clip_range: float) -> Tensor:
+    """PPO's: no gain from moving π(a_t) further than `clip_range` from the policy that acted, relatively."""
+    ratio = log_ratio.exp()
+    return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip_range, 1 + clip_range) * advantage).mean()
 
 
-def log_probability(logits: Tensor, action: Tensor) -> Tensor:
-    return logits.log_softmax(-1).gather(-1, action.unsqueeze(-1)).squeeze(-1)
-
-
-def entropy(logits: Tensor) -> Tensor:
-    log_policy = logits.log_softmax(-1)
-    return -(log_policy.exp() * log_policy).sum(-1)
+def value_loss(value: Tensor, target: Tensor) -> Tensor:
+    return (value - target).square().mean()
 
 
 @torch.no_grad()
@@ -41,9 +37,3 @@ def explained_variance(value: Tensor, advantage: Tensor) -> Tensor:
     """1 for a perfect critic, 0 for a constant one, and 0 where the returns do not vary."""
     total = (value + advantage).var(correction=0)
     return torch.where(total > 0, 1 - advantage.var(correction=0) / total, 0)
-
-
-def gumbel_noise(shape: tuple[int, ...], generator: torch.Generator, device: torch.device) -> Tensor:
-    """argmax(logits + noise) samples from softmax(logits), with no generator inside a CUDA graph."""
-    uniform = torch.rand(shape, generator=generator, device=device)
-    return -(-uniform.clamp_min(torch.finfo().tiny).log()).log()

@@ -14,6 +14,9 @@ def swap_envs(values: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def policy_shift(logits: Tensor, swapped_logits: Tensor) -> Tensor:
-    """The total variation between the two policies: 0 if the Worker ignores its goals, and at most 1."""
-    return (logits.softmax(-1) - swapped_logits.softmax(-1)).abs().sum(-1).mean() / 2
+def policy_shift(expected: Tensor, swapped: Tensor, parts: int) -> Tensor:
+    """From two policies' expected encodings: 0 if the Worker ignores its goals, and at most 1.
+
+    For a discrete action it is the total variation.
+    """
+    return (expected - swapped).abs().sum(-1).mean() / (2 * parts)

@@ -27,7 +27,8 @@ def window_sum(timeline: Tensor, age: Tensor, size: int) -> Tensor:
 
 
 def window_max(timeline: Tensor, age: Tensor, size: int) -> Tensor:
-    """The largest of x_{t−size+1}, …, x_t for each step and feature, as [T, B, D]. None may be negative."""
+    """The largest of x_{t−size+1}, …, x_t for each step and feature, as [T, B, D]."""
     windows = last(timeline, age.shape[0] + size - 1).unfold(0, size, 1).movedim(-1, 0)
     valid = age >= torch.arange(size - 1, -1, -1, device=age.device)[:, None, None]
-    return (windows * valid.unsqueeze(-1)).amax(0)
+    # The log is 0 or −∞, and adding it is faster than a masked fill.
+    return (windows + valid.log().unsqueeze(-1)).amax(0)

@@ -8,10 +8,9 @@ from typing import Any
 
 import torch
 
-from fun.console import say
 from fun.errors import UserError
 from fun.runs.folder import write_atomically
-from fun.runs.migrations import MIGRATIONS
+from fun.system.console import say
 
 FORMAT = 4
 FOLDER = "checkpoints"
@@ -59,9 +58,7 @@ def load(path: Path) -> Checkpoint:
         raise DamagedCheckpoint(f"The checkpoint {path} is damaged ({str(error).partition(chr(10))[0]}).") from error
     if version > FORMAT:
         raise UserError(f"{path} has format {version}, and this version of fun reads up to {FORMAT}. Upgrade fun.")
-    for older in range(version, FORMAT):
-        MIGRATIONS[older](checkpoint)
-    return checkpoint | {"format": FORMAT}
+    return checkpoint
 
 
 def load_newest(run: Path) -> tuple[Checkpoint, list[Path]]:

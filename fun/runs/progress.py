@@ -5,7 +5,7 @@ from time import monotonic
 
 from tqdm import tqdm
 
-from fun.console import say
+from fun.system.console import say
 
 SECONDS_BETWEEN_LINES = 30
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from fun.schema import AnyCase, Fraction, Positive, Seed, Settings
+from fun.settings.schema import AnyCase, Fraction, Positive, Seed, Settings
 
 Discount = Annotated[float, Field(gt=0, lt=1)]
 Share = Annotated[float, Field(gt=0, le=1)]

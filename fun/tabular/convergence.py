@@ -8,15 +8,15 @@ from functools import partial
 import numpy as np
 from tqdm import tqdm
 
+from fun.envs.finite.grid import WINDY_MAP, read_map
+from fun.envs.finite.mdp import MDP, best_actions, greedy, relative_error, uniform
+from fun.envs.finite.problems import Problem, random_problem, windy_maze
 from fun.errors import UserError
 from fun.tabular import pictures
 from fun.tabular.config import TabularConfig
-from fun.tabular.grid import WINDY_MAP, read_map
 from fun.tabular.hierarchy import DENSE_STATES, Hierarchy, Solution, level_discounts
 from fun.tabular.learner import Learner, Level
-from fun.tabular.mdp import MDP, best_actions, greedy, relative_error, uniform
 from fun.tabular.policies import Boltzmann, EpsilonGreedy, NaturalActor, Policy, frozen, swinging
-from fun.tabular.problems import Problem, random_problem, windy_maze
 from fun.tabular.report import Claim, Curve, Report
 from fun.tabular.sampling import BEST_ACTION, NEXT_ACTION, STATE_VALUE
 from fun.tabular.stability import measure_stability

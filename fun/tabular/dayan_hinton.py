@@ -1,20 +1,22 @@
 """Dayan and Hinton's claim: feudal Q-learning starts more slowly than flat Q-learning, then overtakes it."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from tqdm import trange
 
+from fun.envs.finite.grid import Grid, read_map
 from fun.errors import UserError
 from fun.tabular import pictures
 from fun.tabular.config import TabularConfig
-from fun.tabular.grid import BARRIER_MAP, Grid, read_map
 from fun.tabular.managers import cover, empty_tables, play_episodes
 from fun.tabular.report import Claim, Curve, Report
 
 STANDARD_ERRORS = 3  # a lead must be this clear to count
+BARRIER_MAP = Path(__file__).with_name("maps") / "barrier.txt"
 
 
 def goal_distances(grid: Grid) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fun.tabular.mdp import MDP, greedy, resolvent
+from fun.envs.finite.mdp import MDP, greedy, resolvent
 
 # Up to here P^h is formed. Beyond, it would take gigabytes, and is applied through a sparse factorisation.
 DENSE_STATES = 1024

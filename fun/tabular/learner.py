@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fun.envs.finite.problems import Problem
 from fun.tabular.policies import Policy
-from fun.tabular.problems import Problem
 from fun.tabular.sampling import STATE_VALUE, Rules, Tables, World, play
 
 # Q changes at every step, and the policies follow between rounds. This keeps exp() out of the compiled loop.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fun.tabular.grid import COMPASS, Grid
+from fun.envs.finite.grid import COMPASS, Grid
 from fun.tabular.jit import compiled
 
 SEARCH = len(COMPASS)  # the command after the four directions: find the goal within this square

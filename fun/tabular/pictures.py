@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from fun.tabular.grid import OFFSETS, Grid
-from fun.tabular.mdp import best_actions
+from fun.envs.finite.grid import OFFSETS, Grid
+from fun.envs.finite.mdp import best_actions
 from fun.tabular.report import Curve
 from fun.tabular.stability import Stability
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from fun.tabular.mdp import greedy, uniform
+from fun.envs.finite.mdp import greedy, uniform
 
 Policy = Callable[[np.ndarray, np.ndarray, int], np.ndarray]
 

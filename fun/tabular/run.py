@@ -10,10 +10,10 @@ from typing import Any
 
 import yaml
 
-from fun.console import say
 from fun.errors import RunError, UserError
 from fun.runs.events import EventWriter
 from fun.runs.folder import LOCK, locked, make_folder, write_atomically
+from fun.system.console import say
 from fun.tabular.config import TabularConfig
 from fun.tabular.convergence import ConvergenceStudy
 from fun.tabular.dayan_hinton import DayanHintonStudy

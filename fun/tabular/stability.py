@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fun.envs.finite.mdp import uniform
 from fun.tabular.hierarchy import DENSE_STATES, Hierarchy
-from fun.tabular.mdp import uniform
 
 MIXTURES = np.logspace(0, -4, 5)
 PROBED_STATES = 16  # rows of P^h to compare where it is too large to form

@@ -5,9 +5,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from fun.envs.finite.grid import COMPASS, Grid
+from fun.envs.finite.problems import Problem, compass_rewards
 from fun.errors import UserError, near_matches
-from fun.tabular.grid import COMPASS, Grid
-from fun.tabular.problems import Problem, compass_rewards
 
 FAMILIES = ("FrozenLake", "CliffWalking", "Taxi")
 LANDMARKS = ("red", "green", "yellow", "blue")

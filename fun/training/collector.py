@@ -1,19 +1,21 @@
 """Gathers rollouts from groups of envs that take turns."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from optree import tree_leaves, tree_map
 from torch import Tensor
 
+from fun.acting.player import Ending, Episode, Player, blaming_the_env
 from fun.agents.base import Agent, Inputs, Rollout
-from fun.config import TrainConfig
-from fun.envs.sources import env_seeds, make_envs
-from fun.objectives.actor_critic import gumbel_noise
-from fun.training.hardware import upload
-from fun.training.player import Ending, Game, Player, blaming_the_env
-from fun.trees import join_envs, leaves, tree_map
+from fun.envs.source import env_seeds
+from fun.envs.spaces import Observation
+from fun.objectives.batches import join_envs
+from fun.system.hardware import upload
+from fun.training.config import TrainConfig
 
 CALIBRATION_STEPS = 3200  # over all envs
 CALIBRATION_SAMPLES = 256
@@ -22,10 +24,11 @@ CALIBRATION_SAMPLES = 256
 class Experience(NamedTuple):
     rollout: Rollout
     past_return: Tensor  # the discounted sum of the rewards so far, whose deviation scales them
-    games: list[tuple[int, Game]]  # each with the step of the rollout at which it ended
+    episodes: list[tuple[int, Episode]]  # each with the step of the rollout at which it ended
 
 
-def _store(observation: Tensor, place: Tensor) -> Tensor:
+def _store(t: int, columns: slice, observation: Tensor, table: Tensor) -> Tensor:
+    place = table[t : t + 1, columns]
     if observation.is_contiguous():
         return place.copy_(observation)
     # Atari's frames lie one behind the other. Interleaving whole frames is twice as fast as torch's general copy.
@@ -43,39 +46,40 @@ class Collector:
         env_threads = max(1, threads - (len(members) > 1))
         with blaming_the_env():
             self.players = [
-                Player(
-                    agent,
-                    make_envs(config.env, len(group), env_threads),
-                    len(group),
-                    config.env.clip_rewards,
-                    graphs,
-                )
+                Player(agent, config.env.make(len(group), env_threads), len(group), config.env.clip_rewards, graphs)
                 for group in members
             ]
         self.generator = torch.Generator(self.device)
         self.past_return = np.zeros(len(envs), np.float32)
-        shape = (config.rollout + 1, len(envs), *agent.spaces.shape)
-        self.observations = torch.empty(shape, dtype=getattr(torch, agent.spaces.dtype.name), device=self.device)
+        shape = (config.rollout + 1, len(envs))
+        self.observations = tree_map(
+            lambda part: torch.empty(*shape, *part.shape, dtype=getattr(torch, part.dtype.name), device=self.device),
+            agent.spaces.parts,
+        )
 
     def reset(self, step: int) -> None:
-        """Starts new games, which depend on the seed and on `step`, so that a resumed run repeats none."""
+        """Starts new episodes, which depend on the seed and on `step`, so that a resumed run repeats none."""
         for player, columns in zip(self.players, self.columns, strict=True):
             player.reset(env_seeds([self.config.seed, step], self.envs[columns]))
         self.past_return[:] = 0
 
-    def random_observations(self) -> Tensor:
-        """A sample of what random play sees. The games need a `reset` before and after."""
+    def random_observations(self) -> Observation:
+        """A sample of what random play sees. The episodes need a `reset` before and after."""
         random = np.random.default_rng([self.config.seed, self.envs.start])
         steps = -(-CALIBRATION_STEPS // self.config.env.num_envs)
         seen = []
         with blaming_the_env():
             for remaining in reversed(range(steps)):
                 for player in self.players:
-                    player.envs.send(random.integers(self.agent.spaces.actions, size=player.count))
-                observations = [player.envs.receive().observation for player in self.players]
+                    player.envs.send(self._random_actions(player, random))
+                for player in self.players:
+                    player.observation = player.envs.receive().observation
                 if remaining % (CALIBRATION_STEPS // CALIBRATION_SAMPLES) == 0:
-                    seen += observations
-        return upload(np.concatenate(seen)[-CALIBRATION_SAMPLES:], self.device)
+                    seen += [player.observation for player in self.players]
+        return tree_map(lambda *parts: upload(np.concatenate(parts)[-CALIBRATION_SAMPLES:], self.device), *seen)
+
+    def _random_actions(self, player: Player, random: np.random.Generator) -> np.ndarray:
+        return random.integers(self.agent.head.size, size=player.count)
 
     def collect(self, step: int, give_up: Callable[[], bool] = lambda: False) -> Experience | None:
         """The rollout that follows `step` steps, valid until the next call. None if `give_up` said so."""
@@ -84,13 +88,14 @@ class Collector:
         seed = np.random.SeedSequence([self.config.seed, step, self.envs.start]).generate_state(1, np.uint64)
         self.generator.manual_seed(int(seed[0]))
         noise = self.agent.draw_noise(length + 1, count, self.generator)
-        gumbel = gumbel_noise((length, count, self.agent.spaces.actions), self.generator, self.device)
+        action_noise = self.agent.head.draw_noise((length, count), self.generator)
         state = join_envs([player.state for player in self.players])
         # Row t holds what step t − 1 brought.
-        age, action = np.zeros((2, length + 1, count), np.int64)
+        age = np.zeros((length + 1, count), np.int64)
+        action = np.stack([self.agent.head.blank(count)] * (length + 1))
         reward = np.zeros((length + 1, count), np.float32)
         ended, died = np.zeros((2, length + 1, count), bool)
-        games, endings = [], []
+        episodes, endings = [], []
 
         for t in range(length + 1):
             if give_up():
@@ -100,18 +105,14 @@ class Collector:
                 if t > 0:
                     result, finished, ending = player.observe(step_noise)
                     ended[t, columns], died[t, columns] = result.ended, result.terminated | result.life_lost
-                    games += [(t, game._replace(env=game.env + columns.start)) for game in finished]
+                    episodes += [(t, episode._replace(env=episode.env + columns.start)) for episode in finished]
                     if ending:
                         endings.append((t - 1, ending._replace(envs=ending.envs + columns.start)))
-                age[t, columns], action[t, columns], reward[t, columns] = (
-                    player.age,
-                    player.action,
-                    player.reward,
-                )
-                inputs = player.inputs(step_noise)
-                stored = _store(inputs.observation, self.observations[t : t + 1, columns])
+                age[t, columns], action[t, columns], reward[t, columns] = player.age, player.action, player.reward
+                inputs = player.inputs(player.observation, step_noise)
+                stored = tree_map(partial(_store, t, columns), inputs.observation, self.observations)
                 if t < length:
-                    outputs = player.act(inputs._replace(observation=stored), gumbel[t, columns])
+                    outputs = player.act(inputs._replace(observation=stored), action_noise[t, columns])
 
         past_return = self._past_returns(reward[1:], (ended | died)[1:])
         inputs = Inputs._make([self.observations, *(upload(a, self.device) for a in (age, action, reward)), noise])
@@ -124,7 +125,7 @@ class Collector:
             died=upload(died[1:], self.device),
             final=self._final_outputs(endings, like=outputs),
         )
-        return Experience(rollout, upload(past_return, self.device), games)
+        return Experience(rollout, upload(past_return, self.device), episodes)
 
     def _past_returns(self, reward: np.ndarray, over: np.ndarray) -> np.ndarray:
         sums = np.empty_like(reward)
@@ -141,7 +142,7 @@ class Collector:
             steps = upload(np.concatenate([np.full_like(ending.envs, t) for t, ending in endings]), self.device)
             envs = upload(np.concatenate([ending.envs for _, ending in endings]), self.device)
             outputs, _ = self.agent(*join_envs([(ending.inputs, ending.state) for _, ending in endings]))
-            for table, output in zip(leaves(final), leaves(outputs), strict=True):
+            for table, output in zip(tree_leaves(final), tree_leaves(outputs), strict=True):
                 table[steps, envs] = output[0]
         return final
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from fun.agents.base import Agent
-from fun.config import TrainConfig
 from fun.errors import RunError
-from fun.signals import SIGNALS
+from fun.system.ranks import Ranks
+from fun.system.signals import SIGNALS
+from fun.training.config import TrainConfig
 from fun.training.journal import Journal
-from fun.training.ranks import Ranks
 
 # Work calls this often. It raises if any rank was told to stop, and it keeps the waiting ranks from timing out.
 Pulse = Callable[[], None]

@@ -5,11 +5,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fun.config import TrainConfig
+from fun.acting.player import Episode as Game
 from fun.runs.checkpoints import Checkpoint
 from fun.runs.progress import Progress
 from fun.runs.record import Episode, Record
-from fun.training.player import Game
+from fun.training.config import TrainConfig
 from fun.training.tally import Means, Tally
 
 

@@ -1,19 +1,21 @@
-"""Turns a rollout into one gradient step."""
+"""Turns a rollout into gradient steps: one under A2C, several under PPO."""
 
 from collections import Counter
 from typing import Any
 
 import torch
+from optree import tree_map
 from torch import Tensor
 
-from fun.agents.base import Agent, Metrics, Rollout
-from fun.config import TrainConfig
-from fun.nets.layers import heavy_parameters, set_precision
+from fun.agents.base import Agent, Metrics, Rollout, Targets
+from fun.envs.spaces import Observation
+from fun.nets.layers import hidden_matrices, set_precision
 from fun.nets.moments import RunningMoments
-from fun.training.graphs import graphed_if
+from fun.objectives.batches import select_envs, without_last_step
+from fun.system.graphs import graphed_if
+from fun.system.ranks import Ranks
+from fun.training.config import TrainConfig
 from fun.training.optimizers import OPTIMIZERS, Piece
-from fun.training.ranks import Ranks
-from fun.trees import tree_map
 
 
 class Learner:
@@ -21,7 +23,7 @@ class Learner:
 
     def __init__(self, agent: Agent, config: TrainConfig, dtype: torch.dtype, ranks: Ranks, graphs: bool) -> None:
         self.agent, self.config, self.ranks = agent, config, ranks
-        self.parameters = dict(agent.named_parameters())
+        self.parameters = {name: weight for name, weight in agent.named_parameters() if weight.requires_grad}
         self.weights = torch.cat([parameter.detach().flatten() for parameter in self.parameters.values()])
         self.gradient = torch.zeros_like(self.weights)
         self._weights_by_name, self._gradient_by_name = (
@@ -36,39 +38,68 @@ class Learner:
             *(part for part in agent.modules() if isinstance(part, RunningMoments)),
         ]
         set_precision(agent, dtype)
-        heavy = heavy_parameters(agent)
-        pieces = [Piece(p.shape, p.dtype, p in heavy and p.dim() > 1) for p in self.parameters.values()]
+        hidden = hidden_matrices(agent)
+        pieces = [Piece(p.shape, p.dtype, p in hidden) for p in self.parameters.values()]
         self.optimizer = OPTIMIZERS[config.optimizer](self.weights, pieces)
-        # Two graphs, so that the exchange between ranks stays outside them.
-        self._compute_gradient = graphed_if(graphs, self.compute_gradient)
+        agent.clip_range = config.algorithm.clip_range
+        # Separate graphs, so that the exchange between ranks stays outside them.
+        self._first_pass = graphed_if(graphs, self.first_pass)
+        self._next_pass = graphed_if(graphs, self.next_pass)
         self._apply_gradient = graphed_if(graphs, self.apply_gradient)
+        self._commit = graphed_if(graphs, self.commit)
 
     def update(self, rollout: Rollout, past_return: Tensor, progress: float) -> Metrics:
         """`progress` is the fraction of the run's steps that came before this rollout."""
+        algorithm = self.config.algorithm
         self.lr.fill_(self.config.lr * (1 + progress * (self.config.lr_final_fraction - 1)))
-        metrics = self._compute_gradient(rollout, past_return)
-        self.ranks.average([self.gradient, *(normaliser.pending for normaliser in self.normalisers)])
-        return metrics | self._apply_gradient()
+        rollout, targets, metrics = self._first_pass(rollout, past_return)
+        batches, statistics = self._minibatches(rollout, targets), [moments.pending for moments in self.normalisers]
+        for index, batch in enumerate(batches * algorithm.passes):
+            if index or len(batches) > 1:
+                metrics = metrics | self._next_pass(*batch)
+            self.ranks.average([self.gradient] if index else [self.gradient, *statistics])
+            metrics = metrics | self._apply_gradient()
+        # Only now, so that every pass normalises as acting did.
+        self._commit()
+        return metrics
 
-    def calibrate(self, observations: Tensor) -> None:
-        """Gives the observation normaliser its first statistics."""
-        if normaliser := self.agent.perception.normaliser:
-            normaliser.observe(observations)
-            self.ranks.average([normaliser.pending])
-            normaliser.commit()
+    def calibrate(self, observations: Observation) -> None:
+        """Gives the observations' normalisers their first statistics."""
+        self.agent.observe(observations)
+        observed = [moments for moments in self.normalisers if moments.has_observed]
+        self.ranks.average([moments.pending for moments in observed])
+        self.commit()
 
-    def compute_gradient(self, rollout: Rollout, past_return: Tensor) -> Metrics:
+    def first_pass(self, rollout: Rollout, past_return: Tensor) -> tuple[Rollout, Targets, Metrics]:
+        """The rollout with scaled rewards, and its targets. With one minibatch, also the gradient."""
         if self.config.normalise_rewards:
             self.returns.observe(past_return)
             # Never up: a rare reward has a small deviation, and the critic's loss would drown the policy's.
             rollout = rollout._replace(reward=rollout.reward * self.returns.variance.clamp_min(1).rsqrt())
-        if normaliser := self.agent.perception.normaliser:
-            # Neighbouring steps look alike, so one is enough.
-            normaliser.observe(rollout.inputs.observation[-1])
-        loss, metrics = self.agent.loss(rollout)
+        # Neighbouring steps look alike, so one is enough.
+        self.agent.observe(tree_map(lambda part: part[-1], rollout.inputs.observation))
+        with torch.set_grad_enabled(whole := self.config.algorithm.minibatches == 1):
+            now, then = rollout.before_and_after(self.agent(rollout.inputs, rollout.state)[0])
+        with torch.no_grad():
+            targets, metrics = self.agent.targets(rollout, tree_map(Tensor.detach, now), then)
+        return rollout, targets, metrics | (self._differentiate(rollout, now, targets) if whole else {})
+
+    def next_pass(self, rollout: Rollout, targets: Targets) -> Metrics:
+        return self._differentiate(rollout, self.agent(without_last_step(rollout.inputs), rollout.state)[0], targets)
+
+    def _differentiate(self, rollout: Rollout, outputs: Any, targets: Targets) -> Metrics:
+        loss, metrics = self.agent.loss(rollout, outputs, targets)
         gradients = torch.autograd.grad(loss, list(self.parameters.values()), materialize_grads=True)
         tree_map(Tensor.copy_, tuple(self._gradient_by_name.values()), gradients)
         return {name: value.detach() for name, value in (metrics | {"loss/total": loss}).items()}
+
+    def _minibatches(self, rollout: Rollout, targets: Targets) -> list[tuple[Rollout, Targets]]:
+        """Whole envs, as the recurrence needs their steps in order. Dealt out in turn, whatever the number of ranks."""
+        if (count := self.config.algorithm.minibatches) == 1:
+            return [(rollout, targets)]
+        envs = torch.arange(rollout.reward.shape[1], device=self.agent.device)
+        dealt = envs.view(-1, count, self.agent.config.envs_together).unbind(1)
+        return [select_envs((rollout, targets), members.flatten()) for members in dealt]
 
     @torch.no_grad()
     def apply_gradient(self) -> Metrics:
@@ -82,9 +113,12 @@ class Learner:
         self.optimizer.step(self.weights, self.gradient, self.lr, self.updates)
         self.updates += 1
         self._publish_weights()
-        for normaliser in self.normalisers:
-            normaliser.commit()
         return norms | {"gradient_norm/total": total, "train/learning_rate": self.lr}
+
+    def commit(self) -> None:
+        for moments in self.normalisers:
+            if moments.has_observed:
+                moments.commit()
 
     def by_name(self, flat: Tensor) -> dict[str, Tensor]:
         """Views of a flat vector, shaped like the parameters."""

@@ -6,9 +6,9 @@ from pathlib import Path
 import psutil
 import torch
 
-from fun.config import TrainConfig
-from fun.envs.interface import Spaces
+from fun.envs.spaces import Spaces, is_image
 from fun.errors import UserError
+from fun.training.config import TrainConfig
 
 BYTES_PER_PROCESS = 300_000_000  # with torch imported
 CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
@@ -21,11 +21,12 @@ def host_memory() -> int:
 
 def bytes_per_step(config: TrainConfig, spaces: Spaces, dtype: torch.dtype) -> int:
     """What one step of one env costs at the peak of an update. The factors are measured."""
-    inputs = math.prod(spaces.shape)
-    convolved = inputs * (spaces.dtype.itemsize + dtype.itemsize)
-    if spaces.is_image:
-        # The first layer's output has about one value per pixel; it has a gradient, and the second layer follows.
-        convolved += 4 * spaces.shape[0] * spaces.shape[1] * dtype.itemsize
+    convolved = 0
+    for part in spaces.arrays:
+        convolved += math.prod(part.shape) * (part.dtype.itemsize + dtype.itemsize)
+        if is_image(part):
+            # The first layer's output has about one value per pixel; it has a gradient, and the second layer follows.
+            convolved += 4 * part.shape[0] * part.shape[1] * dtype.itemsize
     return convolved + 4 * config.agent.floats_per_step()
 
 

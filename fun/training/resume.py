@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from fun.config import TrainConfig
 from fun.errors import UserError
+from fun.training.config import TrainConfig
 from fun.training.interludes import PERIODS
 
 # These say where, how long and on what a run goes, not what it computes.
@@ -15,7 +15,12 @@ ADJUSTABLE = ("steps", "log_every", "checkpoint_seconds", "keep_checkpoints", "e
 # These suit one machine, so they hold only for the command that gives them.
 PER_COMMAND = ("run_dir", "device", "precision", "cuda_graphs", "threads")
 # The settings that tell a group's choices apart.
-GROUPS = {"agent": ["agent.name"], "env": ["env.name", "env.id"], "experiment": ["preset"]}
+GROUPS = {
+    "agent": ["agent.name"],
+    "env": ["env.name", "env.id"],
+    "algorithm": ["algorithm.name"],
+    "experiment": ["preset"],
+}
 
 
 def _look_up(settings: Any, key: str) -> Any:
@@ -34,7 +39,7 @@ def stored_config(stored: dict[str, Any], path: Path) -> TrainConfig:
 
 def resumed_config(folder: Path, stored: dict[str, Any], asked: TrainConfig, given: Iterable[str]) -> TrainConfig:
     """The stored settings. `given` names those that the user typed, which must not contradict them."""
-    wanted = asked.model_dump()
+    wanted, stored = asked.model_dump(), stored_config(stored, folder).model_dump()
     keys = dict.fromkeys(key for typed in given for key in GROUPS.get(typed, [typed]))
     conflicts = [
         f"{key} is {_look_up(stored, key)}, not {_look_up(wanted, key)}"

@@ -1,7 +1,6 @@
 """One training job, from its settings to its summary: starts a run in its folder, or goes on with the one there."""
 
 import time
-from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -9,41 +8,39 @@ from typing import Any
 
 from joblib import cpu_count
 
-from fun.config import AtariConfig, TrainConfig
-from fun.console import say
 from fun.errors import UserError
 from fun.runs import checkpoints
 from fun.runs.checkpoints import Checkpoint
 from fun.runs.folder import locked, make_folder
 from fun.runs.record import holds_a_run, save_with_summary, write_summary, writing_to
-from fun.training.hardware import choose_device
-from fun.training.helpers import with_helpers
+from fun.settings.request import Request
+from fun.system.console import say
+from fun.system.hardware import choose_device
+from fun.system.processes import with_helpers
+from fun.system.ranks import Ranks
+from fun.training.config import TrainConfig
 from fun.training.interludes import Monitor
 from fun.training.journal import Journal
 from fun.training.memory import check_groups_fit
-from fun.training.ranks import Ranks
-from fun.training.resume import resumed_config
+from fun.training.resolve import resolve
 from fun.training.trainer import Trainer
-from fun.training.transfer import Source, load_transfer, what_fits
+from fun.training.transfer import Source, load_source, what_fits
 
 
 def train(
-    config: TrainConfig,
-    given: Sequence[str] = (),
+    request: Request,
     parallel_jobs: int = 1,
     started: float | None = None,
     monitor: Monitor | None = None,
 ) -> dict[str, Any]:
-    """`given` names the settings that the user typed. `started` is the process's start, by `time.monotonic`."""
+    """`started` is the process's start, by `time.monotonic`."""
     started = started or time.monotonic()
     ranks = Ranks()
     with ranks.connected(), ExitStack() as held:
-        config, stored = ranks.from_leader(lambda: _look_for_run(config, given, held))
+        config, stored = ranks.from_leader(lambda: _look_for_run(request, held))
         if stored and stored["steps"] >= config.steps:
             return ranks.from_leader(lambda: _already_finished(config, stored))
-        source = None
-        if config.init_from and not stored:
-            config, source = ranks.from_leader(lambda: load_transfer(config, given))
+        source = ranks.from_leader(lambda: load_source(config)) if config.init_from and not stored else None
 
         # cpu_count knows the affinity mask and a container's quota.
         job = partial(_train_rank, config, stored, source, cpu_count() // parallel_jobs, started, monitor)
@@ -58,7 +55,7 @@ def _groups_get_processes(config: TrainConfig) -> bool:
     env = config.env
     # Each needs the same number of whole pairs, as neighbouring envs lend each other their goals.
     shares_out = env.groups > 1 and env.num_envs % (2 * env.groups) == 0
-    return isinstance(env, AtariConfig) and shares_out and choose_device(config.device).type == "cpu"
+    return env.name == "atari" and shares_out and choose_device(config.device).type == "cpu"
 
 
 def _train_rank(
@@ -103,12 +100,12 @@ def _folder(config: TrainConfig) -> Path:
     return Path(config.run_dir).expanduser()
 
 
-def _look_for_run(config: TrainConfig, given: Sequence[str], held: ExitStack) -> tuple[TrainConfig, Checkpoint | None]:
-    if config.run_dir is None or not holds_a_run(folder := _folder(config)):
-        return config, None
+def _look_for_run(request: Request, held: ExitStack) -> tuple[TrainConfig, Checkpoint | None]:
+    if request.run_dir is None or not holds_a_run(folder := Path(request.run_dir).expanduser()):
+        return resolve(request, None), None
     held.enter_context(locked(folder))
     stored, damaged = checkpoints.load_newest(folder)
-    config = resumed_config(folder, stored["config"], config, given)
+    config = resolve(request, stored["config"])
     with writing_to(folder):
         for path in damaged:
             path.rename(path.with_suffix(".pt.damaged"))

@@ -6,30 +6,29 @@ from typing import Any, NamedTuple, cast
 
 import torch
 
+from fun.acting.player import Episode
 from fun.agents import make_agent
-from fun.config import TrainConfig
-from fun.console import say
-from fun.envs.sources import env_spaces
 from fun.errors import RunError
 from fun.nets.chunked import use_threads
 from fun.runs.checkpoints import Checkpoint
 from fun.runs.provenance import versions
-from fun.signals import SIGNALS
+from fun.system.console import say
+from fun.system.hardware import choose_device, choose_dtype, keep_freed_memory
+from fun.system.ranks import Ranks
+from fun.system.signals import SIGNALS
 from fun.training.collector import Collector, Experience
-from fun.training.hardware import choose_device, choose_dtype, keep_freed_memory
+from fun.training.config import TrainConfig
 from fun.training.interludes import Monitor, interlude, periods_due
 from fun.training.journal import Journal, make_checkpoint
 from fun.training.learner import Learner
 from fun.training.memory import check_fits
-from fun.training.player import Game
-from fun.training.ranks import Ranks
 from fun.training.tally import Tally
 
 
-class News(NamedTuple):
+class Vote(NamedTuple):
     """What the ranks tell each other before each update, so that all of them save and stop at one step."""
 
-    games: list[tuple[int, Game]] | None  # None if the rollout was given up
+    games: list[tuple[int, Episode]] | None  # None if the rollout was given up
     stop: bool
     save: bool
 
@@ -40,8 +39,8 @@ class Trainer:
         self.config, self.ranks, self.steps = config, ranks, 0
         envs = ranks.share_of(config.env.num_envs)
         device = choose_device(config.device, ranks.local_rank)
-        spaces = env_spaces(config.env)
-        dtype = choose_dtype(config.precision, device, spaces.is_image)
+        spaces = config.env.spaces()
+        dtype = choose_dtype(config.precision, device, spaces.has_image)
         check_fits(config, spaces, dtype, device, len(envs), ranks.local_count)
         groups = 1 if ranks.owns_a_group else config.env.groups
         threads = max(1, (config.threads or cores) // ranks.local_count)
@@ -54,7 +53,7 @@ class Trainer:
         self.learner = Learner(self.agent, config, dtype, ranks, graphs)
         self.collector = Collector(self.agent, config, envs, groups, threads, graphs)
         self.setup = {
-            "spaces": {"observation": list(spaces.shape), "actions": spaces.actions},
+            "spaces": spaces.describe(),
             "parameters": self.learner.weights.numel(),
             "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
             "precision": str(dtype).removeprefix("torch."),
@@ -86,17 +85,19 @@ class Trainer:
         while True:
             experience = self._collect()
             save = SIGNALS.take_save_request() or (journal is not None and journal.save_is_due())
-            news = self.ranks.gather(News(experience and experience.games, bool(SIGNALS.stop_signal), save))
-            if experience is None or any(rank.games is None for rank in news):
+            votes = self.ranks.gather(Vote(experience and experience.episodes, bool(SIGNALS.stop_signal), save))
+            if experience is None or any(rank.games is None for rank in votes):
                 return self._save(journal, with_games=False)
             metrics = self._learn(experience)
             if journal:
-                journal.add_update(metrics, sorted(game for rank in news for game in rank.games or []))
+                journal.add_update(
+                    metrics, sorted((e for rank in votes for e in rank.games or []), key=lambda e: (e[0], e[1].env))
+                )
             if monitor and (due := periods_due(self.config, self.steps)):
                 interlude(self.ranks, partial(monitor, self.agent, cast(Journal, journal), due))
-            if self.steps >= self.config.steps or any(rank.stop for rank in news):
+            if self.steps >= self.config.steps or any(rank.stop for rank in votes):
                 return self._save(journal)
-            if any(rank.save for rank in news):
+            if any(rank.save for rank in votes):
                 self._save(journal)
 
     def _collect(self) -> Experience | None:

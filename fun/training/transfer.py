@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 from torch import Tensor
 
+from fun.agents import AgentConfig
 from fun.agents.base import Agent
-from fun.config import AgentConfig, AtariConfig, TrainConfig, flattened
-from fun.console import say
 from fun.errors import UserError
 from fun.runs import checkpoints
+from fun.settings.schema import flattened
+from fun.system.console import say
+from fun.training.config import TrainConfig
 from fun.training.resume import ADJUSTABLE, PER_COMMAND, stored_config
 
 NOT_INHERITED = ("init_from", "seed", *ADJUSTABLE, *PER_COMMAND)
@@ -34,7 +36,7 @@ def inherited_config(source: TrainConfig, asked: TrainConfig, given: Sequence[st
     for group in ("agent", "env"):
         typed = {key.split(".")[1] for key in given if key.startswith(f"{group}.")}
         if group in given and any(old[group].get(key) != new[group].get(key) for key in ("name", "id")):
-            shared = AgentConfig.model_fields.keys() - {"name", *typed} if group == "agent" else ()
+            shared = AgentConfig.model_fields.keys() - {"name", "target", *typed} if group == "agent" else ()
             settings[group] = new[group] | {key: old[group][key] for key in shared}
         elif foreign := typed - old[group].keys():
             raise UserError(
@@ -45,8 +47,8 @@ def inherited_config(source: TrainConfig, asked: TrainConfig, given: Sequence[st
             settings[group] = old[group] | {key: new[group][key] for key in typed}
             if "kwargs" in typed:
                 settings[group]["kwargs"] = old[group]["kwargs"] | new[group]["kwargs"]
-    if isinstance(source.env, AtariConfig) and settings["env"]["name"] == "atari":
-        _rescale(settings, source.env.frame_skip / settings["env"]["frame_skip"], given)
+    if source.env.name == settings["env"]["name"] == "atari":
+        _rescale(settings, source.env.frames_per_step / settings["env"]["frame_skip"], given)
     try:
         return TrainConfig.model_validate(settings)
     except ValidationError as error:
@@ -75,12 +77,11 @@ def _rescale(settings: dict[str, Any], ratio: float, given: Sequence[str]) -> No
         say(f"For the new frame skip: {' '.join(changes)}")
 
 
-def load_transfer(asked: TrainConfig, given: Sequence[str]) -> tuple[TrainConfig, Source]:
+def load_source(asked: TrainConfig) -> Source:
     path = Path(str(asked.init_from)).expanduser()
     stored = checkpoints.load(path) if path.is_file() else checkpoints.load_named(path, "last")
     learner = {part: stored["learner"][part] for part in ("agent", "returns")}
-    source = Source(stored_config(stored["config"], path), stored["steps"], learner)
-    return inherited_config(source.config, asked, given), source
+    return Source(stored_config(stored["config"], path), stored["steps"], learner)
 
 
 def what_fits(source: Source, config: TrainConfig, agent: Agent) -> dict[str, dict[str, Tensor]]:

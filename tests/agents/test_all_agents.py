@@ -2,10 +2,12 @@
 
 import pytest
 import torch
+from gymnasium.spaces import Discrete
+from optree import tree_leaves, tree_map
 
 from fun.agents import make_agent
-from fun.envs.interface import Spaces
-from fun.trees import leaves, select_envs, tree_map
+from fun.envs.spaces import Spaces, image, vector
+from fun.objectives.batches import select_envs
 from tests.agents.batches import agent_and_inputs
 from tests.agents.variants import VARIANTS
 from tests.support import TINY, assert_trees_close, config_of, trainer_of
@@ -55,7 +57,7 @@ def test_the_forward_pass_leaves_its_state_alone(variant):
     _, state = agent(inputs, agent.initial_state(4))
     copy = tree_map(torch.clone, state)
     agent(inputs, state)
-    assert all(map(torch.equal, leaves(state), leaves(copy)))
+    assert all(map(torch.equal, tree_leaves(state), tree_leaves(copy)))
 
 
 @every_agent
@@ -75,7 +77,10 @@ def test_the_previous_action_and_reward_are_optional_inputs(extra, wanted):
     assert torch.equal(first, second) != wanted
 
 
-@pytest.mark.parametrize(("env", "spaces"), [("atari", Spaces((105, 80, 4), 6)), ("compass", Spaces((6,), 4))])
+@pytest.mark.parametrize(
+    ("env", "spaces"),
+    [("atari", Spaces(image((105, 80, 4)), Discrete(6))), ("compass", Spaces(vector(6), Discrete(4)))],
+)
 def test_the_flat_baseline_has_about_as_many_parameters(env, spaces):
     agents = [make_agent(config_of(f"env={env}", f"agent={name}").agent, spaces) for name in ("fun", "lstm")]
     feudal, flat = (sum(parameter.numel() for parameter in agent.parameters()) for agent in agents)

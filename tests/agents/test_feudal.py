@@ -1,9 +1,9 @@
 import pytest
 import torch
+from optree import tree_map
 
 from fun.objectives.directions import unit
-from fun.trees import tree_map
-from tests.agents.batches import agent_and_inputs
+from tests.agents.batches import agent_and_inputs, loss_of, outputs_and_targets
 from tests.support import TINY, trainer_of
 
 PLAIN = ["agent.normalise_advantages=false", "agent.horizons=3", "agent.goal_epsilon=0.2", "rollout=14"]
@@ -96,9 +96,23 @@ def test_the_loss_and_its_gradient_against_a_literal_loop(losses):
     settings = ["agent.gae_lambda=1", "agent.alpha=0.7", "agent.discount=0.9", "agent.manager_discount=0.97"]
     agent, rollout = agent_and_second_rollout(*losses, *settings)
     assert rollout.died.any() and (rollout.ended & ~rollout.died).any() and rollout.reward.any()
-    fast, slow = agent.loss(rollout)[0], literal_loss(agent, rollout)
+    fast, slow = loss_of(agent, rollout)[0], literal_loss(agent, rollout)
     torch.testing.assert_close(fast, slow)
     torch.testing.assert_close(*(torch.autograd.grad(loss, list(agent.parameters())) for loss in (fast, slow)))
+
+
+def loss_terms(agent, rollout):
+    """Each level's share of the loss, by the level's name."""
+    (outputs, targets, metrics), terms = outputs_and_targets(agent, rollout), {}
+    for level, name in enumerate(agent.names):
+        own = {key: value for key, value in targets.returns.items() if key.rpartition("_")[0] == name}
+        terms[name] = agent.critic_loss(outputs, targets._replace(returns=own), metrics) + (
+            agent.manager_loss(level - 1, rollout, outputs, targets, metrics)
+            if level
+            else agent.actor_loss(rollout, outputs, targets, metrics) + agent.follow_loss(rollout, outputs, metrics)
+        )
+    torch.testing.assert_close(sum(terms.values()), agent.loss(rollout, outputs, targets)[0])
+    return terms, metrics
 
 
 def parts_reached(agent, loss):
@@ -110,7 +124,7 @@ def parts_reached(agent, loss):
 @pytest.mark.parametrize("rule", ["transition", "gaussian"])
 def test_each_levels_loss_trains_that_level_and_the_perception_alone(rule):
     agent, rollout = agent_and_second_rollout("agent.horizons=[2,4]", f"agent.goal_rule={rule}")
-    terms, _ = agent.loss_terms(rollout)
+    terms, _ = loss_terms(agent, rollout)
     assert parts_reached(agent, terms["worker"]) == {"perception", "worker"}
     assert parts_reached(agent, terms["manager"]) == {"perception", "managers.0"}
     assert parts_reached(agent, terms["manager_2"]) == {"perception", "managers.1"}
@@ -118,13 +132,13 @@ def test_each_levels_loss_trains_that_level_and_the_perception_alone(rule):
 
 def test_non_feudal_lets_the_workers_gradient_through_and_has_no_transition_gradient():
     agent, rollout = agent_and_second_rollout("experiment=non_feudal")
-    terms, metrics = agent.loss_terms(rollout)
+    terms, metrics = loss_terms(agent, rollout)
     assert "managers.0" in parts_reached(agent, terms["worker"]) and metrics["loss/manager"] == 0
 
 
 def test_a_pure_feudal_worker_does_not_learn_from_the_tasks_reward():
     agent, rollout = agent_and_second_rollout("experiment=pure_feudal")
-    paid, richer = (agent.loss_terms(rollout._replace(reward=rollout.reward + bonus))[0] for bonus in (0, 1))
+    paid, richer = (loss_terms(agent, rollout._replace(reward=rollout.reward + bonus))[0] for bonus in (0, 1))
     assert paid["worker"] == richer["worker"] and paid["manager"] != richer["manager"]
 
 
@@ -132,7 +146,7 @@ def test_an_absolute_goal_is_compared_with_the_place_reached():
     agent, rollout = agent_and_second_rollout("experiment=absolute_goals", "agent.horizons=1")
     now, then = rollout.before_and_after(agent(rollout.inputs, rollout.state)[0])
     expected = torch.cosine_similarity(then.managers[0].latent, now.managers[0].goal, -1).mean()
-    metrics = agent.loss(rollout)[1]
+    metrics = loss_of(agent, rollout)[1]
     torch.testing.assert_close([metrics["manager/cosine"], metrics["worker/intrinsic_reward"]], [expected] * 2)
 
 
@@ -164,11 +178,11 @@ def test_learning_from_a_foreign_order_leaves_the_policy_under_the_own_order_alo
     worker, outputs = agent.worker, agent(inputs, agent.initial_state(4))[0]
     u, own = outputs.worker.action_embeddings, outputs.managers[0].order
     foreign = unit(own + unit(torch.randn_like(own)))
-    logits = worker.logits_sparing(u, foreign, spared=own)
-    torch.testing.assert_close(logits, worker.logits(u, foreign))
+    logits = worker.scores_sparing(u, foreign, spared=own)
+    torch.testing.assert_close(logits, worker.scores(u, foreign))
     stepped = u + torch.autograd.grad(logits, u, torch.randn_like(logits))[0]
-    torch.testing.assert_close(worker.logits(stepped, own), outputs.logits)
-    assert (worker.logits(stepped, foreign) - logits).abs().mean() > 0.05
+    torch.testing.assert_close(worker.scores(stepped, own), outputs.logits)
+    assert (worker.scores(stepped, foreign) - logits).abs().mean() > 0.05
 
 
 def test_no_goal_means_no_preference():
@@ -197,6 +211,6 @@ def test_a_still_screen_earns_nothing_and_keeps_the_gradient_small():
     age = torch.arange(15).view(15, 1).expand(15, 4)
     still = rollout.inputs._replace(observation=torch.ones_like(rollout.inputs.observation), age=age)
     nothing = tree_map(torch.zeros_like, (rollout.ended, rollout.died))
-    loss, metrics = agent.loss(rollout._replace(inputs=still, ended=nothing[0], died=nothing[1]))
+    loss, metrics = loss_of(agent, rollout._replace(inputs=still, ended=nothing[0], died=nothing[1]))
     assert metrics["worker/intrinsic_reward"] == 0 and metrics["manager/cosine"] == 0
     assert all(gradient.abs().max() < 10 for gradient in torch.autograd.grad(loss, list(agent.parameters())))

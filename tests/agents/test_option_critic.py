@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from tests.agents.batches import agent_and_inputs
+from tests.agents.batches import agent_and_inputs, loss_of
 from tests.support import TINY, trainer_of
 
 
@@ -21,5 +21,5 @@ def test_a_worse_option_learns_to_end_and_the_best_to_go_on():
     trainer = trainer_of(*TINY, "agent=option_critic", "agent.options=2", "agent.option_epsilon=0.5", "rollout=30")
     agent = trainer.agent
     agent.critic.bias.data = torch.tensor([1.0, -1.0])
-    agent.loss(trainer.collector.collect(0).rollout)[0].backward()
+    loss_of(agent, trainer.collector.collect(0).rollout)[0].backward()
     assert agent.termination.bias.grad.sign().tolist() == [1, -1]

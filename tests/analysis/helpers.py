@@ -1,8 +1,8 @@
 from html.parser import HTMLParser
 from pkgutil import resolve_name
 
-from fun.commands import COMMANDS
-from fun.hydra_config import load_config
+from fun.settings.commands import COMMANDS
+from fun.settings.compose import load_config
 
 
 def command(name, *overrides, **values):

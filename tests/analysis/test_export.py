@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 
+from fun.acting.step import RecurrentStep
 from fun.agents.base import Inputs
-from fun.analysis.step import RecurrentStep
 from fun.analysis.trained import load_trained
 from tests.analysis.helpers import command
 from tests.support import TINY, random_ages, toy
@@ -40,12 +40,12 @@ def experience(agent, steps, envs):
     """Random inputs with resets, and what the agent makes of them in one pass, as when it learns."""
     torch.manual_seed(0)
     spaces = agent.spaces
-    pixels = torch.randint(256, (steps, envs, *spaces.shape), dtype=torch.uint8)
+    pixels = torch.randint(256, (steps, envs, *spaces.observation.shape), dtype=torch.uint8)
     noise = agent.draw_noise(steps, envs, torch.Generator().manual_seed(0), explore=False)
     inputs = Inputs(
-        pixels if spaces.is_image else pixels / 128 - 1,
+        pixels if spaces.has_image else pixels / 128 - 1,
         random_ages(steps - 1, envs, chance=0.03)[0],
-        torch.randint(spaces.actions, (steps, envs)),
+        torch.randint(spaces.action.n, (steps, envs)),
         torch.randn(steps, envs),
         noise,
     )

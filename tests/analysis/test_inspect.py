@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from fun.analysis.cameras import SIDE, make_camera
-from fun.analysis.goal_studies import Reel, haunts, peaks, subgoal_votes, typical_goals
+from fun.acting.player import Player
+from fun.analysis.goals.studies import Reel, haunts, peaks, subgoal_votes, typical_goals
 from fun.analysis.trained import load_trained
-from fun.hydra_config import load_config
+from fun.envs.tasks.maps import SIDE
 from fun.objectives.directions import unit
-from fun.training.player import Player
+from fun.settings.compose import load_config
 from tests.analysis.helpers import Parsed, command
 
 
@@ -45,8 +45,8 @@ def test_the_reel_gives_back_pictures_and_their_background(tmp_path):
 
 def test_the_map_shows_where_a_held_goal_leads(compass_run):
     agent, config, _ = load_trained(compass_run)
-    agent.worker.logits = lambda _, order: 100 * order[..., :4]  # goal i means action i
-    camera, settings = make_camera(config.env, 3), load_config("inspect", ["run=x"])
+    agent.worker.scores = lambda _, order: 100 * order[..., :4]  # goal i means action i
+    camera, settings = config.env.camera(3), load_config("inspect", ["run=x"])
     east = haunts(Player(agent, camera, 3, False), camera, np.zeros((SIDE, SIDE, 3)), torch.eye(8)[1], settings)
     centres = ((np.arange(7) + 0.5) * SIDE / 7).astype(int)
     expected = np.zeros((7, 7))

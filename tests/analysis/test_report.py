@@ -6,8 +6,8 @@ import pytest
 import yaml
 from scipy import stats
 
-from fun.analysis.groups import estimate, interquartile_mean
-from fun.analysis.histories import read_history
+from fun.analysis.report.groups import estimate, interquartile_mean
+from fun.analysis.report.histories import read_history
 from fun.errors import UserError
 from tests.analysis.helpers import Parsed, command
 from tests.support import config_of, summary

@@ -2,14 +2,13 @@ import numpy as np
 import pytest
 import torch
 
+from fun.acting.episodes import first_episodes
+from fun.acting.player import Player
 from fun.analysis import evaluate
-from fun.analysis.games import first_games
-from fun.analysis.steering import ForeignCosine, goal_reliance
+from fun.analysis.goals.interventions import ForeignCosine, goal_reliance
 from fun.analysis.trained import load_trained
-from fun.envs.sources import make_envs
-from fun.hydra_config import load_config
 from fun.objectives.directions import cosine
-from fun.training.player import Player
+from fun.settings.compose import load_config
 from tests.support import run
 
 
@@ -50,7 +49,7 @@ def test_the_foreign_cosine_against_a_literal_loop(trained):
     loaded = load_trained(trained)
     agent, watcher = loaded.agent, ForeignCosine(loaded.agent)
     latents, foreign, over = [[] for _ in range(4)], [[] for _ in range(4)], set()
-    for moment in first_games(Player(agent, make_envs(loaded.config.env, 4), 4, False), [0], False, 1000):
+    for moment in first_episodes(Player(agent, loaded.config.env.make(4), 4, False), [0], False, 1000):
         watcher(moment)
         for env in np.flatnonzero(moment.playing):
             latents[env].append(moment.outputs.managers[0].latent[0, env])

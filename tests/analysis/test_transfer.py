@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from fun.errors import UserError
-from fun.hydra_config import override_key
 from fun.runs import checkpoints
+from fun.settings.compose import override_key
 from fun.training.transfer import inherited_config
 from tests.support import TINY, assert_identical, config_of, contents, newest, run, summary
 

@@ -6,13 +6,12 @@ import pytest
 import torch
 from PIL import Image
 
-from fun.analysis.cameras import AGENT, TARGET, make_camera
-from fun.analysis.games import first_games
-from fun.analysis.strip import WIDTH, Readings
+from fun.acting.episodes import first_episodes
+from fun.acting.player import Player
 from fun.analysis.trained import load_trained
-from fun.envs.sources import env_spaces, make_envs
+from fun.analysis.video.charts import WIDTH, Readings
+from fun.envs.tasks.maps import AGENT, TARGET
 from fun.errors import UserError
-from fun.training.player import Player
 from tests.analysis.helpers import command
 from tests.support import TINY, config_of, toy
 
@@ -36,7 +35,7 @@ def test_a_place_that_cannot_be_written_is_named(compass_run):
 
 def test_the_colour_twin_plays_the_same_game():
     config = config_of("env.game=breakout", "env.sticky_actions=0.25", "env.max_frames=400").env
-    with closing(make_camera(config, 1)) as camera:
+    with closing(config.camera(1)) as camera:
         seen = camera.reset(np.array([5]))
         for action in np.random.default_rng(0).integers(4, size=(250, 1)):
             before, seen = seen, camera.step(action).observation
@@ -47,7 +46,7 @@ def test_the_colour_twin_plays_the_same_game():
 @pytest.mark.parametrize("task", ["compass", "t_maze", "non_match", "water_maze"])
 def test_a_tasks_reward_is_where_its_picture_says(task):
     config, random = config_of(f"env={task}", *["env.radius=2"] * (task == "compass")).env, np.random.default_rng(0)
-    camera, paid, actions = make_camera(config, 8), 0, env_spaces(config).actions
+    camera, paid, actions = config.camera(8), 0, config.spaces().action.n
     camera.reset(np.arange(8))
     for _ in range(150):
         step = camera.step(random.integers(actions, size=8))
@@ -61,7 +60,7 @@ def test_a_tasks_reward_is_where_its_picture_says(task):
 
 @pytest.mark.parametrize("env", [toy("Sampled", space="grey"), toy("Sampled", space="dict"), ["env=windy_maze"]])
 def test_an_env_that_cannot_draw_itself_shows_its_observations(env):
-    with closing(make_camera(config_of(*env).env, 2)) as camera:
+    with closing(config_of(*env).env.camera(2)) as camera:
         camera.reset(np.arange(2))
         camera.step(np.zeros(2, int))
         assert camera.pictures.dtype == np.uint8 and camera.pictures.shape[::3] == (2, 3) and camera.pictures.std() > 0
@@ -69,7 +68,7 @@ def test_an_env_that_cannot_draw_itself_shows_its_observations(env):
 
 def test_an_env_that_can_draw_itself_does():
     config = config_of("env=gym", "env.id=ALE/Pong-v5", "+env.kwargs.obs_type=ram").env
-    with closing(make_camera(config, 1)) as camera:
+    with closing(config.camera(1)) as camera:
         camera.reset(np.arange(1))
         assert camera.look().shape == (1, 210, 160, 3)
 
@@ -77,7 +76,7 @@ def test_an_env_that_can_draw_itself_does():
 def test_the_strip_shows_the_papers_intrinsic_reward(trained_run):
     agent, config, _ = load_trained(trained_run(*TINY, "env.radius=20", "agent.horizons=[3]", "steps=24"))
     readings, latents, goals = Readings(agent), [], []
-    for t, moment in enumerate(first_games(Player(agent, make_envs(config.env, 1), 1, False), [0], False, 9)):
+    for t, moment in enumerate(first_episodes(Player(agent, config.env.make(1), 1, False), [0], False, 9)):
         latents.append(moment.outputs.managers[0].latent[0, 0])
         goals.append(moment.outputs.managers[0].goal[0, 0])
         terms = [torch.cosine_similarity(latents[t] - latents[t - i], goals[t - i], 0) for i in (1, 2, 3) if i <= t]

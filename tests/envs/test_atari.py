@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
 
-from fun.envs.games import rom_name
-from fun.envs.sources import env_seeds, env_spaces, make_envs
+from fun.envs.atari_names import rom_name
+from fun.envs.source import env_seeds
 from tests.support import config_of
 
 
 def play(steps, *overrides, count=2, threads=1):
     config = config_of(*overrides).env
     envs, random, actions = (
-        make_envs(config, count, threads),
+        config.make(count, threads),
         np.random.default_rng(0),
-        env_spaces(config).actions,
+        config.spaces().action.n,
     )
     envs.reset(env_seeds([0], range(count)))
     return [envs.step(random.integers(actions, size=count)) for _ in range(steps)]
@@ -52,13 +52,13 @@ def test_threads_change_nothing():
 def test_colour_frames_are_stacked_as_channels():
     settings = ("env.colour=true", "env.frame_stack=2", "env.frame_skip=1")
     before, after = (step.observation for step in play(80, *settings)[-2:])
-    assert after.shape[1:] == env_spaces(config_of(*settings).env).shape == (105, 80, 6)
+    assert after.shape[1:] == config_of(*settings).env.spaces().observation.shape == (105, 80, 6)
     np.testing.assert_array_equal(after[..., :3], before[..., 3:])
     assert (after[..., 3] != after[..., 5]).any()
 
 
 def test_what_would_hang_the_emulator_is_refused():
-    envs = make_envs(config_of().env, 1)
+    envs = config_of().env.make(1)
     envs.reset(env_seeds([0], range(1)))
     with pytest.raises(ValueError, match="0 to 5"):
         envs.send(np.array([6]))

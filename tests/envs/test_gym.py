@@ -3,7 +3,6 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from fun.envs.sources import env_spaces, make_envs
 from fun.errors import UserError
 from tests.support import config_of, run, toy
 
@@ -23,23 +22,23 @@ SHAPES = {
 @pytest.mark.parametrize("space", SHAPES)
 def test_every_kind_of_observation_trains(space, tmp_path):
     settings = [*toy("Sampled", space=space), "agent.normalise_observations=false"]
-    spaces, envs = env_spaces(config_of(*settings).env), make_envs(config_of(*settings).env, 2)
+    spaces, envs = config_of(*settings).env.spaces(), config_of(*settings).env.make(2)
     seen = envs.reset(SEEDS)
-    assert spaces.shape == seen.shape[1:] == SHAPES[space] and seen.dtype == spaces.dtype
-    assert not spaces.is_image or seen.max() > 250
+    assert spaces.observation.shape == seen.shape[1:] == SHAPES[space] and seen.dtype == spaces.observation.dtype
+    assert not spaces.has_image or seen.max() > 250
     assert envs.step(np.array([0, 2])).reward.tolist() == [-1, 1]
     assert run(tmp_path, *settings, "steps=48")["episodes"] > 0
 
 
 def test_observations_of_no_fixed_size_are_refused():
     with pytest.raises(UserError, match="fixed size"):
-        env_spaces(config_of(*toy("Sampled", space="sequence")).env)
+        config_of(*toy("Sampled", space="sequence")).env.spaces()
 
 
 @pytest.mark.parametrize("subprocesses", [False, True])
 def test_an_ending_adds_no_dummy_step(subprocesses):
     config = config_of(*toy("Counting", length=3), f"env.subprocesses={subprocesses}").env
-    with closing(make_envs(config, 2)) as envs:
+    with closing(config.make(2)) as envs:
         envs.reset(SEEDS)
         steps = [envs.step(np.array([1, 0])) for _ in range(4)]
     assert [step.observation[0, 0] for step in steps] == [1, 2, 0, 1]
@@ -48,7 +47,7 @@ def test_an_ending_adds_no_dummy_step(subprocesses):
 
 
 def test_an_env_that_cannot_be_replayed_says_so():
-    envs = make_envs(config_of(*toy("Faulty", fault="unseeded", after=0)).env, 2)
+    envs = config_of(*toy("Faulty", fault="unseeded", after=0)).env.make(2)
     envs.reset(SEEDS)
     envs.step(np.array([1, 0]))
     assert envs.restore(envs.snapshot()) is None

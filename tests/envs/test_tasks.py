@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from fun.envs.tasks import TASKS
 from fun.envs.tasks.corridors import FORWARD, LEFT, RIGHT
+from fun.envs.tasks.sources import TASKS
 
 NORTH, EAST, SOUTH, WEST = range(4)
 
@@ -81,7 +81,7 @@ def test_a_restored_task_goes_on_identically(name):
     for t in range(400):
         if t == 50:
             second.restore(first.snapshot())
-        actions = random.integers(first.spaces.actions, size=3)
+        actions = random.integers(first.spaces.action.n, size=3)
         step = first.step(actions)
         if t >= 50:
             np.testing.assert_equal(second.step(actions), step)

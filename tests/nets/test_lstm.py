@@ -1,9 +1,9 @@
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from optree import tree_map
 
 from fun.nets.lstm import DilatedLSTM
-from fun.trees import tree_map
 from tests.support import random_ages
 
 

@@ -1,13 +1,15 @@
 import pytest
 import torch
+from gymnasium.spaces import Discrete
 from torch.nn.functional import conv2d
 
 from fun.agents import make_agent
-from fun.envs.interface import Spaces
+from fun.envs.spaces import Spaces, image
 from fun.nets.chunked import CHUNK, use_threads
 from fun.nets.layers import set_precision
 from fun.nets.moments import RunningMoments
-from fun.nets.perception import ImagePerception, VectorPerception
+from fun.nets.perception.images import ImagePerception
+from fun.nets.perception.vectors import VectorPerception
 from tests.support import assert_identical, config_of
 
 SHAPE = (28, 38, 2)  # the stride leaves two columns over
@@ -26,7 +28,7 @@ def outputs_and_gradients(perception, features):
 
 @pytest.mark.parametrize("layer_norm", [False, True])
 def test_the_chunked_cnn_equals_the_plain_one(pixels, layer_norm):
-    perception = ImagePerception(SHAPE, 8, normalise=True, layer_norm=layer_norm)
+    perception = ImagePerception(image(SHAPE), 8, normalise=True, layer_norm=layer_norm)
     perception.normaliser.observe(pixels)
     perception.normaliser.commit()
     centred = pixels - pixels.float().mean(0)
@@ -41,14 +43,14 @@ def test_the_chunked_cnn_equals_the_plain_one(pixels, layer_norm):
 
 
 def test_grown_weights_do_not_saturate_the_default_agents_lstms(pixels):
-    agent = make_agent(config_of().agent, Spaces(SHAPE, 3))
+    agent = make_agent(config_of().agent, Spaces(image(SHAPE), Discrete(3)))
     for parameter in agent.perception.parameters():
         parameter.data *= 10
     assert 0.5 < agent.worker.lstm.from_input(agent.perception(pixels)).std() < 2
 
 
 def test_the_number_of_threads_changes_no_bit(pixels):
-    perception, results = ImagePerception(SHAPE, 8, normalise=False, layer_norm=True), []
+    perception, results = ImagePerception(image(SHAPE), 8, normalise=False, layer_norm=True), []
     for threads in (3, 1):
         use_threads(threads)
         results.append(outputs_and_gradients(perception, perception(pixels)))
@@ -56,7 +58,7 @@ def test_the_number_of_threads_changes_no_bit(pixels):
 
 
 def test_bfloat16_stays_close_and_comes_out_as_float32(pixels):
-    perception = ImagePerception(SHAPE, 8, normalise=True, layer_norm=False)
+    perception = ImagePerception(image(SHAPE), 8, normalise=True, layer_norm=False)
     exact = perception(pixels)
     set_precision(perception, torch.bfloat16)
     torch.testing.assert_close(perception(pixels), exact, rtol=0.02, atol=0.03)
@@ -68,7 +70,7 @@ def test_a_features_unit_does_not_matter():
     plain, features = torch.randn(64, 3), []
     for vectors in (plain, plain * torch.tensor([1e3, 1, 0.02]) + torch.tensor([1e4, 0, 0])):
         torch.manual_seed(1)
-        perception = VectorPerception((3,), 8, normalise=True)
+        perception = VectorPerception(3, 8, normalise=True)
         perception.normaliser.observe(vectors)
         perception.normaliser.commit()
         features.append(perception(vectors))

@@ -1,5 +1,3 @@
-import math
-
 import pytest
 import torch
 from hypothesis import given
@@ -37,15 +35,9 @@ def test_each_score_is_weighted_by_the_advantage_of_its_own_step():
 
 def test_the_value_moves_towards_the_return():
     value = torch.tensor([1.0, 5.0], requires_grad=True)
-    loss = actor_critic.value_loss(value, torch.tensor([2.0, -1.0]))
+    loss = actor_critic.value_loss(value, torch.tensor([3.0, 4.0]))
     loss.backward()
     assert loss == 2.5 and value.grad.tolist() == [-2, 1]
-
-
-def test_log_probability_and_entropy():
-    logits = torch.tensor([[1.0, 1.0, 2.0]]).log()
-    assert actor_critic.log_probability(logits, torch.tensor([2])).item() == pytest.approx(math.log(0.5))
-    assert actor_critic.entropy(logits).item() == pytest.approx(1.5 * math.log(2))
 
 
 def test_explained_variance():
@@ -54,9 +46,3 @@ def test_explained_variance():
     assert actor_critic.explained_variance(returns * 0, returns) == 0
     assert actor_critic.explained_variance(returns / 2, returns / 2) == pytest.approx(0.75)
     assert actor_critic.explained_variance(returns * 0, returns * 0) == 0
-
-
-def test_gumbel_noise_samples_the_policy():
-    policy = torch.tensor([0.6, 0.3, 0.1])
-    noise = actor_critic.gumbel_noise((50_000, 3), torch.Generator().manual_seed(0), torch.device("cpu"))
-    torch.testing.assert_close((policy.log() + noise).argmax(-1).bincount() / 50_000, policy, atol=0.01, rtol=0)

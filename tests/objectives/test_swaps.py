@@ -10,5 +10,5 @@ def test_neighbours_swap(envs, sources):
 
 
 def test_the_policy_shift_is_the_total_variation():
-    first, second = torch.tensor([[0.7, 0.2, 0.1], [0.2, 0.2, 0.6]]).log()
-    assert policy_shift(first, second) == pytest.approx(0.5) and policy_shift(first, first) == 0
+    first, second = torch.tensor([[0.7, 0.2, 0.1], [0.2, 0.2, 0.6]])
+    assert policy_shift(first, second, 1) == pytest.approx(0.5) and policy_shift(first, first, 1) == 0

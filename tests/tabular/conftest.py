@@ -1,6 +1,6 @@
 import pytest
 
-from fun.hydra_config import load_config
+from fun.settings.compose import load_config
 
 
 @pytest.fixture

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
+from fun.envs.finite.mdp import relative_error
+from fun.envs.finite.problems import random_problem
 from fun.errors import UserError
 from fun.tabular.convergence import ConvergenceStudy
 from fun.tabular.learner import Learner, Level
-from fun.tabular.mdp import relative_error
 from fun.tabular.policies import Boltzmann, EpsilonGreedy, NaturalActor, frozen, swinging
-from fun.tabular.problems import random_problem
 from fun.tabular.sampling import BEST_ACTION, NEXT_ACTION
 
 

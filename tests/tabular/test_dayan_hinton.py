@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from fun.envs.finite.grid import COMPASS, parse_map, read_map
 from fun.errors import UserError
-from fun.tabular.dayan_hinton import DayanHintonStudy, goal_distances, judge, span_means
-from fun.tabular.grid import BARRIER_MAP, COMPASS, parse_map, read_map
+from fun.tabular.dayan_hinton import BARRIER_MAP, DayanHintonStudy, goal_distances, judge, span_means
 from fun.tabular.managers import SEARCH, cover, empty_tables, play_episodes
 
 

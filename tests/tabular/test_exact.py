@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
+from fun.envs.finite.mdp import greedy, uniform
+from fun.envs.finite.problems import random_problem
 from fun.tabular import hierarchy
 from fun.tabular.hierarchy import Hierarchy, level_discounts, lift
 from fun.tabular.learner import Learner, Level
-from fun.tabular.mdp import greedy, uniform
 from fun.tabular.policies import frozen
-from fun.tabular.problems import random_problem
 from fun.tabular.sampling import BEST_ACTION
 from fun.tabular.stability import measure_stability
 

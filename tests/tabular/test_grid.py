@@ -1,7 +1,7 @@
 import pytest
 
+from fun.envs.finite.grid import read_map
 from fun.errors import UserError
-from fun.tabular.grid import read_map
 
 MAP = "S..\n##.\nG..\n"
 

@@ -2,9 +2,9 @@ import gymnasium
 import numpy as np
 import pytest
 
-from fun.tabular.grid import COMPASS, parse_map
+from fun.envs.finite.grid import COMPASS, parse_map
+from fun.envs.finite.problems import MOVE, STAND, windy_maze
 from fun.tabular.hierarchy import optimal_goal_q
-from fun.tabular.problems import MOVE, STAND, windy_maze
 from fun.tabular.toy_text import toy_text_problem
 
 

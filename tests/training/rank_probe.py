@@ -5,7 +5,7 @@ import sys
 
 import torch
 
-from fun.training.ranks import Ranks
+from fun.system.ranks import Ranks
 from tests.support import trainer_of
 
 with Ranks().connected():

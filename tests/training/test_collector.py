@@ -1,7 +1,8 @@
 import pytest
 import torch
+from optree import tree_map
 
-from fun.trees import join_envs, select_envs, tree_map
+from fun.objectives.batches import join_envs, select_envs
 from tests.support import TINY, assert_trees_close, toy, trainer_of
 
 ATARI = ["env.game=ms_pacman", "env.num_envs=2", "agent.width=8", "agent.normalise_observations=false"]
@@ -22,7 +23,7 @@ def test_rewards_are_clipped_for_learning_but_not_in_the_score():
     actions = experience.rollout.action
     assert torch.equal(experience.rollout.reward, actions.float())
     scores = (torch.arange(1, 7) @ actions).tolist()
-    assert experience.games == [(6, (env, scores[env], 6)) for env in range(4)]
+    assert experience.episodes == [(6, (env, scores[env], 6, {})) for env in range(4)]
 
 
 def test_the_past_return_restarts_with_the_episode():

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from fun.errors import RunError, UserError
-from fun.training.helpers import with_helpers
+from fun.system.processes import with_helpers
 from tests.support import assert_identical, episodes, games, newest, run, started, summary, wait_until
 from tests.training import helper_jobs
 

@@ -2,12 +2,13 @@ import copy
 
 import pytest
 import torch
+from optree import tree_map
 
+from fun.acting.player import Player
+from fun.system.ranks import Ranks
 from fun.training.learner import Learner
 from fun.training.optimizers import MUON_STEP, NEWTON_SCHULZ_STEPS, RMSProp, orthogonalised
-from fun.training.player import Player
-from fun.training.ranks import Ranks
-from fun.trees import tree_map
+from tests.agents.batches import loss_of
 from tests.agents.variants import VARIANTS
 from tests.support import TINY, toy, trainer_of
 
@@ -21,7 +22,7 @@ def test_an_update_is_torchs_clipping_and_adam_on_the_schedule():
         experience = trainer.collector.collect(step)
         twin.load_state_dict(trainer.agent.state_dict())
         optimizer.zero_grad()
-        twin.loss(experience.rollout)[0].backward()
+        loss_of(twin, experience.rollout)[0].backward()
         norm = torch.nn.utils.clip_grad_norm_(twin.parameters(), 0.01)
         optimizer.param_groups[0]["lr"] = lr
         optimizer.step()
@@ -84,7 +85,7 @@ def test_steps_too_small_for_bfloat16_still_add_up():
 def test_rewards_are_scaled_down_and_never_up(deviation, factor):
     trainer = trainer_of(*toy("Counting"))
     rollout, seen, loss = trainer.collector.collect(0).rollout, [], trainer.agent.loss
-    trainer.agent.loss = lambda given: seen.append(given.reward) or loss(given)
+    trainer.agent.loss = lambda given, *rest: seen.append(given.reward) or loss(given, *rest)
     for _ in range(2):
         trainer.learner.update(rollout, torch.tensor([-deviation, deviation]), 0)
     torch.testing.assert_close(seen[1], rollout.reward * factor)

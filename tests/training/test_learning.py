@@ -2,7 +2,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from fun.api import evaluate
-from fun.hydra_config import load_config
+from fun.settings.compose import load_config
 from tests.support import TINY, assert_identical, episodes, games, newest, run, summary
 
 

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from fun.errors import UserError
-from fun.training.ranks import Ranks
-from fun.trees import join_envs
+from fun.objectives.batches import join_envs
+from fun.system.ranks import Ranks
 from tests.support import (
     ENDLESS,
     TINY,

@@ -5,6 +5,7 @@ agent:
   manager_discount: 0.99
   alpha: 0.5
   contrastive_reward: false
+  latent: paper
   control_weight: 0
   follow_weight: 0
   optimism: 0

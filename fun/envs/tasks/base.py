@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fun.envs.interface import Envs, Spaces, Step
+from fun.envs.interface import Envs, Step
+from fun.envs.spaces import Spaces
 
 # North, east, south and west, as (x, y).
 MOVES = np.array([[0, 1], [1, 0], [0, -1], [-1, 0]])

@@ -1,15 +1,16 @@
 """Walk from the centre of a square to the wall that a cue names."""
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
-from fun.envs.interface import Spaces
+from fun.envs.spaces import Spaces, vector
 from fun.envs.tasks.base import MOVES, Task
 
 
 class Compass(Task):
     """The agent sees its position and the cue. Any wall ends the episode, and the named one pays 1."""
 
-    spaces = Spaces((6,), actions=4)
+    spaces = Spaces(vector(6), Discrete(4))
 
     def __init__(self, count: int, radius: int = 10, time_limit: int = 100) -> None:
         super().__init__(count)

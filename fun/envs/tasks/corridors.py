@@ -3,8 +3,9 @@
 from abc import abstractmethod
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
-from fun.envs.interface import Spaces
+from fun.envs.spaces import Spaces, vector
 from fun.envs.tasks.base import Task
 
 FORWARD, LEFT, RIGHT = range(3)
@@ -64,7 +65,7 @@ class Corridor(Task):
 class TMaze(Corridor):
     """One arm pays throughout the episode. Only the last trial's reward tells which."""
 
-    spaces = Spaces((6,), actions=3)
+    spaces = Spaces(vector(6), Discrete(3))
 
     @property
     def best_score(self) -> float:
@@ -77,7 +78,7 @@ class TMaze(Corridor):
 class NonMatch(Corridor):
     """One of two objects stands at the foot. At the junction both do, and the arm with the other one pays."""
 
-    spaces = Spaces((8,), actions=3)
+    spaces = Spaces(vector(8), Discrete(3))
 
     def __init__(self, count: int, length: int = 10, min_length: int | None = None, trials: int = 4) -> None:
         super().__init__(count, length, min_length, trials)

@@ -1,8 +1,9 @@
 """Find a hidden platform, then find it again from other starts."""
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
-from fun.envs.interface import Spaces
+from fun.envs.spaces import Spaces, vector
 from fun.envs.tasks.base import MOVES, Task
 
 
@@ -12,7 +13,7 @@ class WaterMaze(Task):
     The first trial is long enough to sweep the pool. The others leave time only to swim straight there.
     """
 
-    spaces = Spaces((5,), actions=4)
+    spaces = Spaces(vector(5), Discrete(4))
 
     def __init__(self, count: int, size: int = 5, trials: int = 5) -> None:
         super().__init__(count)

@@ -1,0 +1,1 @@
+"""An agent playing envs: for training, evaluation and `Policy` alike."""

@@ -1,0 +1,1 @@
+"""FeUdal Networks: a Worker under a stack of Managers."""

@@ -1,0 +1,1 @@
+"""What a FuN agent's goals mean, and whether they matter."""

@@ -1,0 +1,1 @@
+"""The `fun` command: Hydra jobs, sweeps and help."""

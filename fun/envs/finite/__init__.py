@@ -1,0 +1,1 @@
+"""Mazes and other finite problems, with their exact solutions."""

@@ -1,0 +1,5 @@
+"""Where a run's scalars, images and settings go."""
+
+
+class Logger:
+    pass

@@ -1,0 +1,1 @@
+"""From what a user gives, and what a run has stored, to checked settings."""

@@ -1,0 +1,42 @@
+"""The commands. Each has configs/NAME.yaml; its schema and its code are imported only when it is run."""
+
+from typing import NamedTuple
+
+
+class Command(NamedTuple):
+    purpose: str
+    schema: str
+    runner: str  # takes the checked config, and returns a summary
+
+
+COMMANDS = {
+    "train": Command(
+        "train an agent, or go on with a run", "fun.training.config:TrainConfig", "fun.analysis.monitor:train"
+    ),
+    "eval": Command(
+        "score a trained agent, and test whether its goals matter",
+        "fun.analysis.config:EvalConfig",
+        "fun.analysis.evaluate:run",
+    ),
+    "video": Command(
+        "film a game, with the agent's values and goals",
+        "fun.analysis.config:VideoConfig",
+        "fun.analysis.video.film:run",
+    ),
+    "inspect": Command(
+        "draw what an agent's goals mean", "fun.analysis.config:InspectConfig", "fun.analysis.goals.inspection:run"
+    ),
+    "export": Command(
+        "save a policy that runs without fun", "fun.analysis.config:ExportConfig", "fun.analysis.export:run"
+    ),
+    "report": Command(
+        "compare many runs, as curves and a table",
+        "fun.analysis.config:ReportConfig",
+        "fun.analysis.report.command:run",
+    ),
+    "tabular": Command(
+        "check the theory of feudal hierarchies against exact answers",
+        "fun.tabular.config:TabularConfig",
+        "fun.tabular.run:run",
+    ),
+}

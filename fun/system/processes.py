@@ -1,0 +1,154 @@
+"""Ranks that a run starts for itself, so that each group of Atari envs has a process on a CPU.
+
+A step is many small operations, which threads cannot share out. These ranks talk through socket pairs and shared
+memory: unlike torchrun's, they open no port.
+"""
+
+import mmap
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing.connection import Connection, Pipe
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from fun.errors import FunError, RunError
+from fun.system.ranks import Ranks, Value
+
+# A terminal or a scheduler sends these to every process. The leader alone decides what they mean.
+LEADERS_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGUSR2}
+ALIGNMENT = 64  # bytes; the first such block holds the flag of `any_gave_up`
+
+
+class LocalRanks(Ranks):
+    owns_a_group = True
+
+    def __init__(self, rank: int, count: int, links: list[Connection], memory_file: int) -> None:
+        """The leader has a link to each helper, and a helper one to the leader."""
+        self.rank = self.local_rank = rank
+        self.count = self.local_count = count
+        self._links, self._file = links, memory_file
+        self._memory = mmap.mmap(memory_file, ALIGNMENT)
+
+    def any_gave_up(self, this_one: bool) -> bool:
+        if this_one:
+            self._memory[0] = 1
+        return bool(self._memory[0])
+
+    def average(self, tensors: list[Tensor]) -> None:
+        tables = self._tables(tensors)
+        for tensor, table in zip(tensors, tables, strict=True):
+            table[self.rank] = tensor
+        self.gather(None)  # all have written
+        for tensor, table in zip(tensors, tables, strict=True):
+            torch.add(table[0], table[1], out=tensor)
+            for row in table[2:]:
+                tensor += row
+            tensor /= self.count
+        self.gather(None)  # all have read
+
+    def _tables(self, tensors: list[Tensor]) -> list[Tensor]:
+        """For each tensor, shared memory with a row per rank."""
+        offsets = [ALIGNMENT]
+        for tensor in tensors:
+            offsets.append(offsets[-1] + -(-self.count * tensor.nbytes // ALIGNMENT) * ALIGNMENT)
+        if offsets[-1] > len(self._memory):
+            self.from_leader(lambda: _grow(self._file, offsets[-1]))
+            self._memory = mmap.mmap(self._file, offsets[-1])
+        return [
+            torch.frombuffer(self._memory, dtype=t.dtype, count=self.count * t.numel(), offset=at).view(-1, *t.shape)
+            for t, at in zip(tensors, offsets, strict=False)
+        ]
+
+    def gather(self, value: Value) -> list[Value]:
+        if not self.leads:
+            self._send(value)
+            return self._receive(self._links[0])
+        values = [value, *map(self._receive, self._links)]
+        self._send(values)
+        return values
+
+    def broadcast(self, value: Value) -> Value:
+        return self.gather(value)[0]
+
+    def fail(self, error: FunError) -> None:
+        """A helper's last message, which the leader raises."""
+        self._send(_Failure(error))
+
+    def _send(self, message: Any) -> None:
+        # Connection.send would move tensors into /dev/shm, which is small in a container.
+        pickled = pickle.dumps(message)
+        for link in self._links:
+            with suppress(OSError):  # the next `_receive` tells why that rank has gone
+                link.send_bytes(pickled)
+
+    def _receive(self, link: Connection) -> Any:
+        try:
+            message = pickle.loads(link.recv_bytes())
+        except (EOFError, OSError) as error:
+            raise RunError("Lost contact with another of this run's processes. Did memory run out?") from error
+        if isinstance(message, _Failure):
+            raise message.error
+        return message
+
+
+class _Failure(NamedTuple):
+    error: FunError
+
+
+def _grow(file: int, size: int) -> None:
+    """With real zeros: touching a hole on a full disk would kill the process."""
+    try:
+        while (present := os.fstat(file).st_size) < size:
+            os.pwrite(file, bytes(size - present), present)
+    except OSError as error:
+        raise RunError(f"Cannot write to {tempfile.gettempdir()}: {error.strerror}.") from error
+
+
+@contextmanager
+def with_helpers(count: int, job: Callable[[Ranks], Any]) -> Iterator[Ranks]:
+    """Starts `job` as ranks 1 to count − 1, and gives rank 0. The helpers end with the block."""
+    with ExitStack() as held:
+        memory = held.enter_context(tempfile.TemporaryFile()).fileno()
+        _grow(memory, ALIGNMENT)
+        pickled, links = pickle.dumps(job), []
+        for rank in range(1, count):
+            ours, theirs = Pipe()
+            links.append(held.enter_context(ours))
+            with theirs:
+                helper = held.enter_context(_start([rank, count, theirs.fileno(), memory], pickled))
+            held.callback(helper.kill)
+        yield LocalRanks(0, count, links, memory)
+
+
+def _start(arguments: list[int], job: bytes) -> subprocess.Popen:
+    # Through a file, so that the leader need not wait while the helper imports torch.
+    with tempfile.TemporaryFile() as file:
+        file.write(job)
+        file.seek(0)
+        # A new process inherits the mask.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, LEADERS_SIGNALS)
+        try:
+            return subprocess.Popen(
+                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve(*{arguments})"],
+                stdin=file,
+                pass_fds=arguments[2:],
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            )
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def serve(rank: int, count: int, link: int, memory: int) -> None:
+    ranks = LocalRanks(rank, count, [Connection(link)], memory)
+    try:
+        pickle.load(sys.stdin.buffer)(ranks)
+    except FunError as error:
+        ranks.fail(error)

@@ -1,0 +1,5 @@
+"""Code that runs between updates."""
+
+
+class Callback:
+    pass
