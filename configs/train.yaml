@@ -27,7 +27,9 @@ precision: auto           # bfloat16 where the hardware has it, else float32; or
 cuda_graphs: true         # capture the acting step and the update; ignored on a CPU
 threads: null             # cores for the run on this host; null is its share of those that the process may use
 
-log_every: 10000          # steps between points in TensorBoard
+loggers: [tensorboard]    # also wandb, mlflow, or the import path of your own
+callbacks: []             # import paths of your own, which see each update and can stop the run
+log_every: 10000          # steps between logged points
 checkpoint_seconds: 300   # time between checkpoints
 keep_checkpoints: 3       # the newest ones, beside best.pt
 eval_every: null          # steps between evaluations, which go to TensorBoard; null for none

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from fun.analysis import monitor
 from fun.analysis.evaluate import run as run_evaluation
 from fun.analysis.policy import Policy
 from fun.analysis.trained import load_trained
 from fun.settings.compose import GROUPS, load_config
 from fun.settings.request import Request
 from fun.settings.schema import flattened
+from fun.training.run import train as run_training
 
 
 def _configure(command: str, settings: dict[str, Any]) -> tuple[Any, list[str]]:
@@ -31,7 +31,7 @@ def train(**settings: Any) -> dict[str, Any]:
 
     `agent` and `env` take a name, or a dict of their settings: `env={"name": "gym", "id": "CartPole-v1"}`.
     """
-    return monitor.train(Request(*_configure("train", settings)))
+    return run_training(Request(*_configure("train", settings)))
 
 
 def evaluate(run: str | Path, **settings: Any) -> dict[str, Any]:

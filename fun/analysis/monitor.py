@@ -2,13 +2,11 @@
 
 import io
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
 
 from fun.agents.base import Agent
 from fun.analysis.config import EvalConfig
 from fun.analysis.trained import Trained
-from fun.training import run
 from fun.training.journal import Journal
 
 # Atari games take 0.3 s each to build, and nothing can stop that halfway.
@@ -43,6 +41,3 @@ def monitor(agent: Agent, journal: Journal, due: list[str], pulse: Callable[[], 
 
         encode(pictures(), gif := io.BytesIO(), "gif", env.steps_per_second)
         journal.record.image("clip", gif.getvalue(), steps)
-
-
-train = partial(run.train, monitor=monitor)

@@ -11,7 +11,7 @@ class Command(NamedTuple):
 
 COMMANDS = {
     "train": Command(
-        "train an agent, or go on with a run", "fun.training.config:TrainConfig", "fun.analysis.monitor:train"
+        "train an agent, or go on with a run", "fun.training.config:TrainConfig", "fun.training.run:train"
     ),
     "eval": Command(
         "score a trained agent, and test whether its goals matter",

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from pkgutil import resolve_name
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import ConfigDict, Field, PlainSerializer, PlainValidator
 
@@ -24,6 +24,17 @@ class Part(Settings):
 
     target: Annotated[Target, PlainSerializer(lambda target: target.path)] = Field(alias="_target_")
 
+    @classmethod
+    def implied(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Further settings that the given ones stand for, as an Atari id does for its sticky actions."""
+        return {}
+
+    def changed(self, given: Mapping[str, Any]) -> Self:
+        """A checked copy, with the given settings and those that they imply."""
+        return self.model_validate(
+            {**{TARGET if name == "target" else name: value for name, value in self}, **self.implied(given), **given}
+        )
+
 
 class Plugin(Part):
     """The settings of a plain class, which takes them as keyword arguments."""
@@ -32,6 +43,10 @@ class Plugin(Part):
 
     def build(self, *arguments: Any) -> Any:
         return self.target.cls(*arguments, **(self.model_extra or {}))
+
+
+def check_module(name: str) -> None:
+    """Raises a ValueError if the settings that are being checked may not import this module."""
 
 
 def find(named: str | type, base: type) -> Target:
@@ -79,7 +94,8 @@ def plugin_of(base: type, *arguments: str, by_name: Mapping[str, str] = {}) -> t
         settings = dict(given) if isinstance(given, dict) else {TARGET: given}
         if not isinstance(named := settings.pop(TARGET, None), str | type):
             raise ValueError(f"it needs a {TARGET}: an import path such as mine.MyClass")
-        target = find(by_name.get(named.lower(), named) if isinstance(named, str) else named, base)
+        short = str(named).lower()
+        target = Target(short, find(by_name[short], base).cls) if short in by_name else find(named, base)
         try:
             inspect.signature(target.cls).bind(*arguments, **settings)
         except TypeError as error:

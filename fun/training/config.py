@@ -9,7 +9,8 @@ from pydantic import Field
 
 from fun.agents import AGENTS, Agent, AgentConfig
 from fun.envs import SOURCES, EnvSource
-from fun.settings.parts import part_of
+from fun.runs.loggers import LOGGERS, Logger
+from fun.settings.parts import Plugin, part_of, plugin_of
 from fun.settings.schema import (
     AnyCase,
     Count,
@@ -23,6 +24,7 @@ from fun.settings.schema import (
     Settings,
     Size,
 )
+from fun.training.callbacks import Callback
 
 
 class Algorithm(Settings):
@@ -54,6 +56,10 @@ class TrainConfig(Settings):
     cuda_graphs: bool
     threads: Annotated[int, Field(ge=1, le=1024)] | None
 
+    loggers: list[Annotated[Plugin, *plugin_of(Logger, by_name=LOGGERS)]] = Field(
+        ["tensorboard"], validate_default=True
+    )  # type: ignore[assignment]
+    callbacks: list[Annotated[Plugin, *plugin_of(Callback)]] = []
     log_every: Count
     checkpoint_seconds: NonNegative
     keep_checkpoints: Annotated[int, Field(ge=2)]

@@ -4,6 +4,7 @@ import time
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from joblib import cpu_count
@@ -31,11 +32,10 @@ def train(
     request: Request,
     parallel_jobs: int = 1,
     started: float | None = None,
-    monitor: Monitor | None = None,
 ) -> dict[str, Any]:
     """`started` is the process's start, by `time.monotonic`."""
     started = started or time.monotonic()
-    ranks = Ranks()
+    ranks, monitor = Ranks(), resolve_name("fun.analysis.monitor:monitor")
     with ranks.connected(), ExitStack() as held:
         config, stored = ranks.from_leader(lambda: _look_for_run(request, held))
         if stored and stored["steps"] >= config.steps:

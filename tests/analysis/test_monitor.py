@@ -21,7 +21,7 @@ def events(folder):
 
 def test_evaluations_and_clips_are_logged_and_change_nothing(tmp_path):
     run(tmp_path / "plain", *TINY, "steps=120")
-    command("train", *TINY, *PERIODIC, steps=120, run_dir=tmp_path / "watched")
+    run(tmp_path / "watched", *TINY, *PERIODIC, "steps=120")
     assert_identical(newest(tmp_path / "plain")["learner"], newest(tmp_path / "watched")["learner"])
     assert games(tmp_path / "plain") == games(tmp_path / "watched")
     logged = events(tmp_path / "watched")
