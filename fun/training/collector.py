@@ -12,7 +12,7 @@ from torch import Tensor
 from fun.acting.player import Ending, Episode, Player, blaming_the_env
 from fun.agents.base import Agent, Inputs, Rollout
 from fun.envs.source import env_seeds
-from fun.envs.spaces import Observation
+from fun.envs.spaces import MASK, Observation
 from fun.objectives.batches import join_envs
 from fun.system.hardware import upload
 from fun.training.config import TrainConfig
@@ -65,28 +65,35 @@ class Collector:
 
     def random_observations(self) -> Observation:
         """A sample of what random play sees. The episodes need a `reset` before and after."""
-        random = np.random.default_rng([self.config.seed, self.envs.start])
+        self._seed(0, self.envs.start, 1)
         steps = -(-CALIBRATION_STEPS // self.config.env.num_envs)
         seen = []
         with blaming_the_env():
             for remaining in reversed(range(steps)):
                 for player in self.players:
-                    player.envs.send(self._random_actions(player, random))
+                    player.envs.send(self._random_actions(player))
                 for player in self.players:
                     player.observation = player.envs.receive().observation
                 if remaining % (CALIBRATION_STEPS // CALIBRATION_SAMPLES) == 0:
                     seen += [player.observation for player in self.players]
         return tree_map(lambda *parts: upload(np.concatenate(parts)[-CALIBRATION_SAMPLES:], self.device), *seen)
 
-    def _random_actions(self, player: Player, random: np.random.Generator) -> np.ndarray:
-        return random.integers(self.agent.head.size, size=player.count)
+    @torch.no_grad()
+    def _random_actions(self, player: Player) -> np.ndarray:
+        head, seen = self.agent.head, player.observation
+        mask = upload(seen[MASK], self.device) if isinstance(seen, dict) and MASK in seen else None
+        logits = head.indifferent(head(torch.zeros(player.count, head.size, device=self.device), mask))
+        return head.to_env(head.choose(logits, head.draw_noise((player.count,), self.generator)).cpu().numpy())
+
+    def _seed(self, *key: int) -> None:
+        """Seeded anew for each rollout, there is no generator state to carry between devices."""
+        seed = np.random.SeedSequence([self.config.seed, *key]).generate_state(1, np.uint64)
+        self.generator.manual_seed(int(seed[0]))
 
     def collect(self, step: int, give_up: Callable[[], bool] = lambda: False) -> Experience | None:
         """The rollout that follows `step` steps, valid until the next call. None if `give_up` said so."""
         length, count = self.config.rollout, len(self.envs)
-        # Seeded anew for each rollout, there is no generator state to carry between devices.
-        seed = np.random.SeedSequence([self.config.seed, step, self.envs.start]).generate_state(1, np.uint64)
-        self.generator.manual_seed(int(seed[0]))
+        self._seed(step, self.envs.start)
         noise = self.agent.draw_noise(length + 1, count, self.generator)
         action_noise = self.agent.head.draw_noise((length, count), self.generator)
         state = join_envs([player.state for player in self.players])

@@ -2,13 +2,21 @@ import pytest
 import torch
 
 from tests.agents.variants import VARIANTS
+from tests.cued import cued
 from tests.support import TINY, games, newest, run
 
 pytestmark = pytest.mark.cuda
 PONG = ["env.num_envs=4", "env.max_frames=200", "rollout=12"]
+SMALL = ["env.num_envs=8", "agent.width=8", "rollout=6"]
+OTHERS = [
+    [*PONG, "algorithm=ppo"],
+    [*SMALL, *cued("dict", "box"), "algorithm=ppo", "algorithm.minibatches=2"],
+    [*SMALL, *cued("floats", "switches"), "agent=lstm"],
+    [*SMALL, *cued("grid", "choices", masked=True)],
+]
 
 
-@pytest.mark.parametrize("settings", [PONG, *([*TINY, *variant] for variant in VARIANTS)], ids=lambda s: s[-1])
+@pytest.mark.parametrize("settings", [PONG, *OTHERS, *([*TINY, *variant] for variant in VARIANTS)], ids=lambda s: s[-1])
 def test_graphs_equal_eager_execution(settings, tmp_path):
     for graphs in ("false", "true"):
         common = ["device=cuda", "env.groups=2", "steps=480", "lr_final_fraction=0.1"]
