@@ -7,6 +7,8 @@ steps since each env's episode began, so lag i is valid when age ≥ i.
 import torch
 from torch import Tensor
 
+LONGEST_BAND = 64  # steps; a band matrix grows with their square
+
 
 def last(timeline: Tensor, steps: int) -> Tensor:
     """The newest steps; unlike `timeline[-steps:]`, none for zero."""
@@ -20,10 +22,19 @@ def lagged(timeline: Tensor, steps: int, lag: int) -> Tensor:
 
 def window_sum(timeline: Tensor, age: Tensor, size: int) -> Tensor:
     """x_{t−size+1} + … + x_t for each step, as [T, B, D]."""
-    windows = last(timeline, age.shape[0] + size - 1).unfold(0, size, 1).mT
-    valid = age[..., None, None] >= torch.arange(size - 1, -1, -1, device=age.device)
-    # A product reads the overlapping windows in place, where a masked sum would copy them.
-    return (valid.to(timeline.dtype) @ windows).squeeze(-2)
+    steps = age.shape[0]
+    timeline = last(timeline, steps + size - 1)
+    if steps == 1:  # on CUDA, torch would compile a kernel for a product with an inner size of 1
+        valid = age >= torch.arange(size - 1, -1, -1, device=age.device)[:, None]
+        return (timeline * valid.unsqueeze(-1)).sum(0, keepdim=True)
+    if steps > LONGEST_BAND:
+        half = steps // 2
+        return torch.cat([window_sum(timeline[:-half], age[:-half], size), window_sum(timeline, age[-half:], size)])
+    # Each env has a band matrix, whose row t marks the steps that x_t's window holds.
+    places = torch.arange(steps + size - 1, device=age.device)
+    lag = last(places, steps)[:, None] - places
+    band = (lag >= 0) & (lag <= age.T.clamp_max(size - 1).unsqueeze(-1))
+    return (band.to(timeline.dtype) @ timeline.transpose(0, 1)).transpose(0, 1).contiguous()
 
 
 def window_max(timeline: Tensor, age: Tensor, size: int) -> Tensor:

@@ -23,7 +23,14 @@ def choose_device(name: str, local_rank: int = 0) -> torch.device:
         raise UserError(f"This process needs GPU {index}, but there are only {count}, numbered from 0.")
     torch.cuda.set_device(index)
     torch.backends.cudnn.deterministic = True
+    use_prebuilt_kernels()
     return torch.device("cuda", index)
+
+
+def use_prebuilt_kernels() -> None:
+    """From 2.13 on, torch would compile kernels for some plain operations, and fail where there is no C compiler."""
+    if switch := getattr(torch.backends, "python_native", None):
+        switch.disable_dispatch_keys("CUDA")
 
 
 def choose_dtype(precision: str, device: torch.device, is_image: bool) -> torch.dtype:
