@@ -16,6 +16,7 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space
 
 MASK = "action_mask"
+SMALLEST_IMAGE = 20  # the CNN's receptive field
 
 Observation = Any  # an array or a tensor, or a dict of them
 

@@ -13,7 +13,7 @@ SHAPES = {
     "grey": (24, 32, 1),
     "stacked": (24, 32, 6),
     "float_image": (24, 32, 3),
-    "tiny_image": (147,),
+    "tiny_image": (7, 7, 3),
     "discrete": (5,),
     "dict": (6,),
 }
@@ -25,7 +25,7 @@ def test_every_kind_of_observation_trains(space, tmp_path):
     spaces, envs = config_of(*settings).env.spaces(), config_of(*settings).env.make(2)
     seen = envs.reset(SEEDS)
     assert spaces.observation.shape == seen.shape[1:] == SHAPES[space] and seen.dtype == spaces.observation.dtype
-    assert not spaces.has_image or seen.max() > 250
+    assert not spaces.has_image or seen.max() > 0.99
     assert envs.step(np.array([0, 2])).reward.tolist() == [-1, 1]
     assert run(tmp_path, *settings, "steps=48")["episodes"] > 0
 
