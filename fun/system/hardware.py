@@ -2,25 +2,37 @@
 
 import ctypes
 import platform
+import warnings
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from fun.errors import UserError
+from fun.system.gpus import has_kernels_for, unusable, visible_gpu
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def choose_device(name: str, local_rank: int = 0) -> torch.device:
-    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+    """`auto` means the CPU only where there is no GPU. One that torch cannot use is an error."""
+    if name == "cpu":
         return torch.device("cpu")
-    if not torch.cuda.is_available():
-        why = "sees no GPU" if torch.version.cuda else "is built without CUDA"
-        raise UserError(f"device={name}, but torch {torch.__version__} {why}. Use device=cpu.")
-    index = int(name.partition(":")[2] or 0) + local_rank
-    if index >= (count := torch.cuda.device_count()):
-        raise UserError(f"This process needs GPU {index}, but there are only {count}, numbered from 0.")
+    # torch warns at length of what the errors below say in a line.
+    with warnings.catch_warnings(record=True, action="always") as heard:
+        if not torch.cuda.is_available():
+            if gpu := visible_gpu():
+                raise unusable(gpu, str(heard[0].message) if heard else "")
+            if name == "auto":
+                return torch.device("cpu")
+            why = "sees no GPU" if torch.version.cuda else "is built without CUDA"
+            raise UserError(f"device={name}, but torch {torch.__version__} {why}. Use device=cpu.")
+        index = int(name.partition(":")[2] or 0) + local_rank
+        if index >= (count := torch.cuda.device_count()):
+            raise UserError(f"This process needs GPU {index}, but there are only {count}, numbered from 0.")
+        lacks_kernels = torch.version.cuda and not has_kernels_for(torch.cuda.get_device_capability(index))
+        if lacks_kernels and (gpu := visible_gpu(index)):
+            raise unusable(gpu)
     torch.cuda.set_device(index)
     torch.backends.cudnn.deterministic = True
     use_prebuilt_kernels()
@@ -34,14 +46,22 @@ def use_prebuilt_kernels() -> None:
 
 
 def choose_dtype(precision: str, device: torch.device, is_image: bool) -> torch.dtype:
-    """bfloat16 pays only for the CNN's sizes, and only with instructions for it: emulated, it is far slower."""
-    if precision != "auto":
-        return getattr(torch, precision)
+    """Also keeps CUDA from rounding float32 to TF32, as cuDNN does by default."""
+    if precision == "auto":
+        # bfloat16 pays only for the CNN's sizes, and only with instructions for it: emulated, it is far slower.
+        precision = "bfloat16" if is_image and _has_bfloat16(device) else "float32"
+    if precision == "float32" and device.type == "cuda":
+        # torch has an old and a new set of switches, and raises an error where they disagree.
+        torch.set_float32_matmul_precision("highest")
+        torch.backends.cudnn.allow_tf32 = False
+        torch.backends.cudnn.fp32_precision = "ieee"
+    return getattr(torch, precision)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        native = torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native and is_image else torch.float32
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def keep_freed_memory() -> None:
