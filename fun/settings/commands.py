@@ -31,7 +31,7 @@ COMMANDS = {
     ),
     "report": Command(
         "compare many runs, as curves and a table",
-        "fun.analysis.config:ReportConfig",
+        "fun.analysis.report.config:ReportConfig",
         "fun.analysis.report.command:run",
     ),
     "tabular": Command(

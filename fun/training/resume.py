@@ -8,10 +8,17 @@ from pydantic import ValidationError
 
 from fun.errors import UserError
 from fun.training.config import TrainConfig
-from fun.training.interludes import PERIODS
 
 # These say where, how long and on what a run goes, not what it computes.
-ADJUSTABLE = ("steps", "log_every", "checkpoint_seconds", "keep_checkpoints", "eval_episodes", *PERIODS)
+ADJUSTABLE = (
+    "steps",
+    "log_every",
+    "checkpoint_seconds",
+    "keep_checkpoints",
+    "eval_episodes",
+    "eval_every",
+    "clip_every",
+)
 # These suit one machine, so they hold only for the command that gives them.
 PER_COMMAND = ("run_dir", "device", "precision", "cuda_graphs", "threads")
 # The settings that tell a group's choices apart.
