@@ -6,12 +6,15 @@ ENV PATH=/opt/venv/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 RUN python3 -m venv /opt/venv
 
 
-# A stage of its own, so that an edit elsewhere in pyproject.toml does not install torch again.
+# A stage of its own, so that an edit elsewhere in pyproject.toml installs nothing again.
 FROM venv AS requirements
 COPY pyproject.toml /
-RUN python -c "import pathlib, tomllib; \
+# Extras of pyproject.toml, as in "wandb,onnx".
+ARG EXTRAS=""
+RUN python -c "import pathlib, sys, tomllib; \
 project = tomllib.loads(pathlib.Path('/pyproject.toml').read_text())['project']; \
-print(*project['dependencies'], *project['optional-dependencies']['joblib'], sep='\n')" > /requirements.txt
+extras = [project['optional-dependencies'][name] for name in sys.argv[1].replace(',', ' ').split()]; \
+print(*sum(extras, project['dependencies']), sep='\n')" "joblib,$EXTRAS" > /requirements.txt
 
 
 FROM venv AS wheel
@@ -22,13 +25,17 @@ RUN pip wheel --no-deps --wheel-dir /wheel /src
 
 
 FROM venv
-COPY --from=requirements /requirements.txt /opt/pins/
-COPY constraints.txt constraints-image.txt /opt/pins/
-# Empty takes PyPI's torch, which is built for CUDA. `cpu` makes a CPU image.
+# The release that fun has run with on a GPU. It takes the place of the pin in constraints.txt.
+ARG TORCH_VERSION=2.11.0
+# Empty takes PyPI's torch, which is built for CUDA 13. `cpu` makes a CPU image, and `cu126` suits older drivers.
 ARG TORCH=""
 ARG TORCH_INDEX=https://download.pytorch.org/whl
+RUN pip install ${TORCH:+--index-url "$TORCH_INDEX/$TORCH"} "torch==$TORCH_VERSION"
+
+COPY --from=requirements /requirements.txt /opt/pins/
+COPY constraints.txt constraints-image.txt /opt/pins/
 RUN cd /opt/pins \
- && if [ -n "$TORCH" ]; then pip install --no-deps --index-url "$TORCH_INDEX/$TORCH" -c constraints.txt torch; fi \
+ && sed -i "s/^torch==.*/torch==$TORCH_VERSION/" constraints.txt \
  && pip install -r requirements.txt -c constraints.txt -c constraints-image.txt
 
 # Any uid may start a run in a new volume.
@@ -39,7 +46,10 @@ RUN pip install --no-deps /opt/wheel/*.whl && pip check
 
 # Libraries look these up in /etc/passwd otherwise, where a uid given with --user has no entry.
 ENV USER=fun HOME=/tmp TORCHINDUCTOR_CACHE_DIR=/tmp/torchinductor
-ENV PYTHONUNBUFFERED=1
+# Your own envs, networks and agents can be imported from /code.
+ENV PYTHONPATH=/code PYTHONUNBUFFERED=1
+# GKE mounts the driver here, and leaves it to the image to look.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 # A number, so that Kubernetes can verify runAsNonRoot.
 USER 1000:1000
 # From here, fun's default folder ./runs is the volume.

@@ -6,13 +6,15 @@ x-common: &common
     context: .
     args:
       TORCH: ${TORCH:-}
+      EXTRAS: ${EXTRAS:-}
       FUN_COMMIT: ${FUN_COMMIT:-}
   init: true
 
 services:
   train:
     <<: *common
-    command: train run_dir=/runs/${RUN:-pong} ${OVERRIDES:-}
+    # Without a GPU that it can use, the job stops. Only TORCH=cpu or DEVICE=cpu trains on the CPU.
+    command: train device=${DEVICE:-${TORCH:-cuda}} run_dir=/runs/${RUN:-pong} ${OVERRIDES:-}
     volumes:
       - runs:/runs
     stop_grace_period: 30s

@@ -1,7 +1,9 @@
-"""What can be checked of the Docker files without an engine."""
+"""The pins, the scripts, and what can be checked of the Docker files without an engine."""
 
 import json
 import re
+import shutil
+import subprocess
 import tomllib
 from pathlib import Path
 
@@ -24,13 +26,40 @@ def last_instruction(keyword: str) -> str:
     return re.findall(rf"^{keyword} (.*)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)[-1]
 
 
-@pytest.mark.parametrize("line", PROJECT["dependencies"] + PROJECT["optional-dependencies"]["joblib"])
-def test_each_dependency_is_pinned_within_its_range(line):
-    requirement = Requirement(line)
-    pinned = pins("constraints.txt") | pins("constraints-image.txt")
-    version = pinned.get(canonicalize_name(requirement.name))
-    assert version, f"Pin {requirement.name} in constraints.txt or constraints-image.txt."
-    assert version in requirement.specifier
+def requirements() -> dict[str, Requirement]:
+    found = map(Requirement, sum(PROJECT["optional-dependencies"].values(), PROJECT["dependencies"]))
+    return {canonicalize_name(needed.name): needed for needed in found if needed.name != PROJECT["name"]}
+
+
+@pytest.mark.parametrize("name", requirements())
+def test_each_dependency_is_pinned_within_its_range(name):
+    version = pins("constraints.txt").get(name)
+    assert version, f"Pin {name} in constraints.txt."
+    assert version in requirements()[name].specifier
+
+
+def test_the_images_torch_is_within_its_range():
+    [version] = re.findall(r"^ARG TORCH_VERSION=(.*)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
+    assert version in requirements()["torch"].specifier
+
+
+@pytest.mark.parametrize(
+    ("arguments", "extras"),
+    [
+        (["run_dir=runs/wandb_joblib"], ""),
+        (["-m", "hydra/launcher=submitit_slurm", "hydra/sweeper=optuna"], "slurm,optuna"),
+        (["hydra/launcher=joblib", "loggers=[WandB, mlflow]"], "joblib,mlflow,wandb"),
+    ],
+)
+def test_scripts_train_installs_the_extras_that_it_needs(tmp_path, arguments, extras):
+    shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
+    (tmp_path / ".venv/bin").mkdir(parents=True)
+    for name in ("scripts/setup", ".venv/bin/fun"):
+        (tmp_path / name).write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+        (tmp_path / name).chmod(0o755)
+    output = subprocess.check_output([tmp_path / "scripts/train", *arguments], text=True)
+    assert output.splitlines() == [extras, "train", *arguments]
+    assert set(filter(None, extras.split(","))) <= PROJECT["optional-dependencies"].keys()
 
 
 def test_nothing_is_pinned_twice():
@@ -53,3 +82,13 @@ def test_tensorboard_is_published_on_localhost_only():
 def test_the_compose_trainer_resumes_from_the_volume():
     assert "run_dir=/runs/" in SERVICES["train"]["command"]
     assert "runs:/runs" in SERVICES["train"]["volumes"]
+
+
+def test_the_compose_trainer_insists_on_the_gpu_that_it_asks_for():
+    """With no variable set, compose takes the innermost default."""
+    [device] = re.findall(r" device=(?:\$\{\w+:-)*(\w+)", SERVICES["train"]["command"])
+    assert device == "cuda"
+
+
+def test_the_image_looks_for_the_driver_where_gke_mounts_it():
+    assert "\nENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64\n" in (ROOT / "Dockerfile").read_text()
