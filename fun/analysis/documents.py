@@ -85,7 +85,10 @@ class Page:
         self.add("p", text)
 
     def picture(self, figure: "Figure", description: str) -> None:
-        source = f"data:image/png;base64,{b64encode(png(figure)).decode()}"
+        self.image(png(figure), description)
+
+    def image(self, encoded_png: bytes, description: str) -> None:
+        source = f"data:image/png;base64,{b64encode(encoded_png).decode()}"
         self._parts.append(f'<img alt="{escape(description)}" src="{source}">')
 
     def table(self, rows: Rows) -> None:

@@ -1,156 +1,112 @@
-"""`fun report`: curves and a table that compare many runs."""
+"""`fun report`: curves and tables that compare many runs."""
 
-import math
-import os
+from collections.abc import Iterator
 from pathlib import Path
-from textwrap import fill
 from typing import Any
 
-import numpy as np
-from matplotlib import colormaps, rc_context
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
-
-from fun.analysis.config import ReportConfig
-from fun.analysis.documents import Page, png, sheet, writing
-from fun.analysis.report.groups import Group, compare
-from fun.analysis.report.histories import History, find_runs, read_history
-from fun.errors import UserError, near_matches
+from fun.analysis.documents import Page, sheet
+from fun.analysis.report import outputs, tables
+from fun.analysis.report.aggregates import Aggregate, aggregate
+from fun.analysis.report.config import ReportConfig
+from fun.analysis.report.figures import overview, paper_figure
+from fun.analysis.report.groups import Protocols, compare
+from fun.analysis.report.histories import LENGTH, RETURN, read_histories, with_metric
+from fun.analysis.report.labels import Labels
+from fun.analysis.report.panels import Measure, Panel
+from fun.errors import UserError
+from fun.runs.episodes import INFO
 from fun.system.console import say
 
-POINTS = 100
-MOST_ROWS = 60  # of panels, and of groups in one panel: a picture has a largest size
+MOST = 60  # of panels, and of groups: a picture has a largest size, and its lines only so many styles
 
 
-@rc_context({"text.parse_math": False})
 def run(config: ReportConfig) -> dict[str, Any]:
-    runs, skipped = _read(config)
-    known = {key for history in runs for key in history.settings}
-    for key in config.group_by or []:
-        if key not in known:
-            raise UserError(f"No run has a setting {key} to group by.{near_matches(key, known)}")
-    protocols = compare(runs, config.group_by)
-    if len(protocols) > MOST_ROWS:
-        raise UserError(f"The runs have {len(protocols)} protocols, and a report takes {MOST_ROWS}. Name fewer runs.")
-    if (most := max(map(len, protocols.values()))) > MOST_ROWS:
-        raise UserError(
-            f"One protocol has {most} groups, and a report takes {MOST_ROWS}. Join some, as in group_by=agent.name."
-        )
-    table = [_group_row(title, group) for title, groups in protocols.items() for group in groups]
-    each = [
-        _run_row(title, group, history)
-        for title, groups in protocols.items()
-        for group in groups
-        for history in group.runs
-    ]
-    figure = draw(protocols)
-
-    page = Page(f"Report on {len(runs)} run{'s' * (len(runs) > 1)}")
-    page.add(
-        "p",
-        f"A run's score is the mean of its last {config.window} games. A group's is the interquartile mean (IQM) over "
-        "its runs, with a 95% bootstrap interval, which is too narrow with fewer than about five runs. Unfinished runs "
-        "count only in a group with no finished one, up to the step that all have reached. Otherwise they are dotted.",
-    )
-    page.picture(figure, "Scores against steps and seconds, and final scores")
-    page.add("h2", "Groups")
-    page.table([{key: value for key, value in row.items() if key != "settings"} for row in table])
-    page.add("h2", "Runs")
-    page.table(each)
-    if skipped:
-        page.section("Left out", " ".join(skipped))
-
     out = Path(config.out).expanduser()
-    files = {"report.html": page.html(), "curves.png": png(figure), "groups.csv": sheet(table), "runs.csv": sheet(each)}
-    for name, content in files.items():
-        with writing(out / name) as draft:
-            draft.write_bytes(content)
-    return {"out": str(out), "files": list(files), "runs": len(runs), "groups": len(table), "left_out": len(skipped)}
+    kind = outputs.figure_kind(out)
+    paths = [out, out.with_suffix(".csv")] if kind else [out / name for name in outputs.FOLDER]
+    outputs.refuse_foreign(paths)
+
+    found, skipped = read_histories(config.runs, config.window)
+    metric, runs = with_metric(found, config.metric)
+    kept = {run.folder for run in runs}
+    skipped += [f"{run.folder} has no {config.metric}." for run in found if run.folder not in kept]
+    protocols, names = compare(runs, config.group_by, metric)
+    _refuse_too_many(protocols)
+
+    second = "steps" if config.x == "seconds" else "seconds"
+    measure = Measure(metric, [config.x] if kind else [config.x, second])
+    aggregates, notes = aggregate(protocols, measure) if config.aggregate else ([], [])
+    panels = [Panel(title, measure.name, [measure.line([g]) for g in groups]) for title, groups in protocols.items()]
+    panels += [each.panel for each in aggregates]
+    labels = Labels(config.labels or [], [*names, *(text for p in panels for text in (p.title, p.quantity))])
+    labels.ordered(panel.title for panel in panels)
+    legend = [labels.of(name) for name in labels.ordered(names)]
+    panels = [_relabelled(panel, labels) for panel in panels]
+    own, pooled = panels[: len(protocols)], panels[len(protocols) :]
+    aggregates = [Aggregate(panel, each.envs) for panel, each in zip(pooled, aggregates, strict=True)]
+    notes = [*(f"{reason} The run is left out." for reason in skipped), *_notes_on_runs(protocols), *notes]
+
+    curves = sheet(tables.curve_rows(panels, config.x))
+    if kind:
+        contents = [paper_figure(panels, legend, config.x, config.width, kind), curves]
+    else:
+        groups, each = tables.group_rows(protocols, own, metric), tables.run_rows(protocols, own, metric)
+        overall, picture = tables.aggregate_rows(aggregates), overview(panels, legend, measure.axes)
+        sections = {"Aggregates": overall, "Groups": groups, "Runs": each}
+        page = _page(len(runs), _introduction(measure, config.window), picture, sections, notes)
+        contents = [page, picture, sheet(groups), sheet(each), curves, sheet(overall) if overall else b""]
+    written = outputs.write(dict(zip(paths, contents, strict=True)))
+    for note in notes:
+        say(note)
+    count = sum(map(len, protocols.values()))
+    return {"out": str(out), "files": written, "runs": len(runs), "groups": count, "left_out": len(skipped)}
 
 
-def _read(config: ReportConfig) -> tuple[list[History], list[str]]:
-    """The runs, and why any were left out."""
-    if not (folders := find_runs(config.runs)):
-        raise UserError(f"There is no training run in {' or '.join(config.runs)}.")
-    parent = os.path.commonpath([folder.parent for folder in folders])
-    runs, skipped = [], []
-    for folder in folders:
-        try:
-            runs.append(read_history(folder, str(folder.relative_to(parent)), config.window))
-        except UserError as error:
-            skipped.append(str(error))
-    if not runs:
-        raise UserError(f"No run can be read. {skipped[0]}")
-    for reason in skipped:
-        say(f"{reason} The run is left out.")
-    return runs, skipped
+def _refuse_too_many(protocols: Protocols) -> None:
+    if len(protocols) > MOST:
+        raise UserError(f"The runs have {len(protocols)} protocols, and a report takes {MOST}. Name fewer runs.")
+    if (most := max(map(len, protocols.values()))) > MOST:
+        raise UserError(
+            f"One protocol has {most} groups, and a report takes {MOST}. Join some, as in group_by=agent.name."
+        )
 
 
-def _number(value: Any) -> float | None:
-    return None if math.isnan(value) else float(value)
+def _relabelled(panel: Panel, labels: Labels) -> Panel:
+    lines = [line._replace(label=labels.of(line.label)) for line in panel.lines]
+    return Panel(labels.of(panel.title), labels.of(panel.quantity), lines)
 
 
-def _group_row(protocol: str, group: Group) -> dict[str, Any]:
-    iqm, low, high = map(_number, group.final())
-    return {
-        "protocol": protocol,
-        "group": group.label,
-        "runs_counted": len(group.counted),
-        "unfinished": sum(not history.finished for history in group.runs),
-        "steps": int(group.end("steps")),
-        "seconds": float(np.median([history.reached["seconds"] for history in group.counted])),
-        "iqm": iqm,
-        "low": low,
-        "high": high,
-        "human_normalised": None if iqm is None else group.runs[0].env.human_normalised(iqm),
-        "settings": group.settings,
-    }
+def _notes_on_runs(protocols: Protocols) -> Iterator[str]:
+    groups = [group for each in protocols.values() for group in each]
+    seeds = {run.folder for group in groups for run in group.seeds}
+    if copies := [run.name for group in groups for run in group.runs if run.folder not in seeds]:
+        yield f"A seed counts once, so these copies or reruns of another run are not counted: {'; '.join(copies)}."
+    if waiting := [run.name for group in groups for run in group.waiting]:
+        yield f"These unfinished runs are not counted, as their groups have finished ones: {'; '.join(waiting)}."
+    if stopped := [run.name for group in groups for run in group.counted if run.stopped_by]:
+        yield f"A callback stopped these runs, and each keeps its last score from then on: {'; '.join(stopped)}."
 
 
-def _run_row(protocol: str, group: Group, history: History) -> dict[str, Any]:
-    return {
-        "run": history.name,
-        "protocol": protocol,
-        "group": group.label,
-        "seed": str(history.settings.get("seed")),
-        "finished": history.finished,
-        "steps": int(history.reached["steps"]),
-        "seconds": history.reached["seconds"],
-        "games": len(history.recent) - 1,
-        "score": _number(history.recent[-1]),
-    }
+def _introduction(measure: Measure, window: int) -> str:
+    per_episode = measure.metric in (RETURN, LENGTH) or measure.metric.startswith(INFO)
+    score = f"the mean {measure.name} of its last {window} episodes" if per_episode else f"its latest {measure.name}"
+    return (
+        f"A run's score is {score}. A group's is the interquartile mean (IQM) over its runs, with a 95% bootstrap "
+        "interval, which is too narrow with fewer than about five runs. Unfinished runs count only in a group with no "
+        "finished one, up to the step that all have reached. Otherwise they are thin lines."
+    )
 
 
-def draw(protocols: dict[str, list[Group]]) -> Figure:
-    """A row for each protocol. Its third panel, the final scores, is also the legend."""
-    labels = list(dict.fromkeys(group.label for groups in protocols.values() for group in groups))
-    heights = [min(max(3, 0.8 + 0.24 * len(groups)), 10) for groups in protocols.values()]
-    figure = Figure(figsize=(13, sum(heights)), layout="constrained")
-    rows = figure.subplots(len(protocols), 3, squeeze=False, height_ratios=heights, width_ratios=[3, 3, 2])
-    for (title, groups), (*panels, finals) in zip(protocols.items(), rows, strict=True):
-        for place, group in enumerate(groups):
-            index = labels.index(group.label)
-            colour = colormaps["tab20"](2 * index % 20 + index // 10 % 2)  # the ten strong ones first
-            for axis, panel in zip(("steps", "seconds"), panels, strict=True):
-                points = np.linspace(0, group.end(axis), POINTS + 1)
-                iqm, low, high = group.curve(axis, points)
-                panel.plot(points, iqm, color=colour)
-                panel.fill_between(points, low, high, color=colour, alpha=0.15, linewidth=0)
-                for history in group.runs:
-                    if group.counted[0].finished and not history.finished:
-                        points = np.linspace(0, history.reached[axis], POINTS + 1)
-                        panel.plot(points, history.score_at(axis, points), ":", color=colour, linewidth=1)
-                panel.set_xlabel(axis)
-            final = group.final()
-            finals.plot([final.low, final.high], [place, place], color=colour, linewidth=3, alpha=0.5)
-            finals.plot(final.iqm, place, "o", color=colour)
-        panels[0].set_title(fill(title, 50), loc="left", weight="bold")
-        panels[0].set_ylabel("score")
-        panels[0].xaxis.set_major_formatter(EngFormatter(sep=""))
-        panels[1].sharey(panels[0])
-        finals.set_yticks(range(len(groups)), [fill(f"{g.label} ({len(g.counted)})", 40, max_lines=3) for g in groups])
-        finals.set(xlabel="final score (runs in brackets)", ylim=(len(groups) - 0.5, -0.5))
-        finals.yaxis.tick_right()
-        for panel in (*panels, finals):
-            panel.grid(alpha=0.25)
-    return figure
+def _page(
+    runs: int, introduction: str, picture: bytes, sections: dict[str, list[tables.Row]], notes: list[str]
+) -> bytes:
+    page = Page(f"Report on {runs} run{'s' * (runs > 1)}")
+    for paragraph in (introduction, *notes):
+        page.add("p", paragraph)
+    page.image(picture, "Each group's score over time, and at the end")
+    for heading, rows in sections.items():
+        if rows:
+            page.add("h2", heading)
+            shown = [key for key in rows[0] if any(row[key] is not None for row in rows)]
+            page.table([{key: row[key] for key in shown if key not in ("settings", "metric")} for row in rows])
+    return page.html()

@@ -1,100 +1,140 @@
-"""Sorts runs into groups that differ only in their seeds, and estimates each group's score."""
+"""Sorts runs by protocol, and into groups that differ only in their seeds."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeVar
-
-import numpy as np
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar
 
 from fun.analysis.report.histories import History
-from fun.training.resume import ADJUSTABLE, PER_COMMAND
+from fun.analysis.report.recorded import Stored, word
+from fun.errors import UserError, near_matches
+from fun.settings.incidental import INCIDENTAL
+from fun.settings.parts import TARGET
 
 Item = TypeVar("Item")
 
-BOOTSTRAP_SAMPLES = 2000
-INCIDENTAL = {"seed", *PER_COMMAND, *ADJUSTABLE} - {"steps"}
-NAMES = ("agent.name", "preset")
-
-
-class Estimate(NamedTuple):
-    iqm: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-
-
-def interquartile_mean(scores: np.ndarray) -> np.ndarray:
-    """Over the last axis, without its lowest and highest quarter, rounded down."""
-    cut = scores.shape[-1] // 4
-    return np.sort(scores)[..., cut : scores.shape[-1] - cut].mean(-1)
-
-
-def estimate(scores: np.ndarray) -> Estimate:
-    """From [points, runs], with a 95% percentile bootstrap over runs. NaN where a run has no score yet."""
-    runs = scores.shape[1]
-    scores = np.where(np.isnan(scores).any(1, keepdims=True), np.nan, scores)
-    draws = np.random.default_rng(0).integers(runs, size=(BOOTSTRAP_SAMPLES, runs))
-    bounds = np.array([np.quantile(interquartile_mean(point[draws]), [0.025, 0.975]) for point in scores])
-    # One run says nothing about the spread between runs.
-    return Estimate(interquartile_mean(scores), *(bounds.T * (1 if runs > 1 else np.nan)))
+NAMES = ("agent.name", "preset")  # every label starts with their values
 
 
 class Group(NamedTuple):
     label: str
     settings: str  # all that set it apart from another group of its protocol
     runs: list[History]
+    seeds: list[History]  # the runs without copies and reruns
+    counted: list[History]  # the finished ones of those; while there is none, those that have a score
 
     @property
-    def counted(self) -> list[History]:
-        """The finished runs. While there is none, those that have ended a game."""
-        return [run for run in self.runs if run.finished] or [r for r in self.runs if len(r.recent) > 1] or self.runs
-
-    def end(self, axis: str) -> float:
-        """Unfinished runs are compared where all of them have been."""
-        return (max if self.counted[0].finished else min)(run.reached[axis] for run in self.counted)
-
-    def curve(self, axis: str, points: np.ndarray) -> Estimate:
-        return estimate(np.column_stack([run.score_at(axis, points) for run in self.counted]))
-
-    def final(self) -> Estimate:
-        return Estimate(*(part[0] for part in self.curve("steps", np.array([self.end("steps")]))))
+    def waiting(self) -> list[History]:
+        return [run for run in self.seeds if self.counted[0].finished and not run.finished]
 
 
-def _split(items: Iterable[Item], key: Callable[[Item], object]) -> list[list[Item]]:
+Protocols = dict[str, list[Group]]
+
+
+def split(items: Iterable[Item], key: Callable[[Item], Any]) -> list[list[Item]]:
+    """Those with an equal key together: first with none, then numbers by size, then the rest as text."""
     parts = defaultdict(list)
     for item in items:
-        parts[json.dumps(key(item), sort_keys=True, default=str)].append(item)
-    return [parts[name] for name in sorted(parts)]
+        value = key(item)
+        size = value if isinstance(value, int | float) else -math.inf if value is None else math.inf
+        parts[size, json.dumps(value, sort_keys=True)].append(item)
+    return [parts[place] for place in sorted(parts)]
 
 
-def _differing(runs: Sequence[History], keys: Iterable[str]) -> list[str]:
-    return [key for key in keys if any(run.settings.get(key) != runs[0].settings.get(key) for run in runs)]
+def differing(settings: Sequence[Stored], keys: Iterable[str] | None = None) -> list[str]:
+    keys = dict.fromkeys(key for each in settings for key in each) if keys is None else keys
+    return [key for key in keys if any(each.get(key) != settings[0].get(key) for each in settings)]
 
 
-def _groups(runs: list[History], keys: list[str], words: list[str], listed: list[str]) -> list[Group]:
-    """Splits on one setting after another, so that a label holds only those that it needs."""
-    if not (differing := _differing(runs, keys)):
-        settings = " ".join(f"{key}={runs[0].settings[key]}" for key in listed if key in runs[0].settings)
-        return [Group(", ".join(words) or "all", settings, runs)]
-    key, groups = differing[0], []
-    for part in _split(runs, lambda run: run.settings.get(key)):
-        groups += _groups(part, keys, [*words, f"{key}={part[0].settings.get(key)}"], listed)
-    return groups
+def essential(run: History) -> Stored:
+    """The settings that say what the run computes, with the seed."""
+    return {
+        key: value
+        for key, value in run.settings.items()
+        if value is not None and not any(f"{key}.".startswith(f"{name}.") for name in INCIDENTAL)
+    } | {"seed": run.settings["seed"]}
 
 
-def compare(runs: list[History], group_by: list[str] | None) -> dict[str, list[Group]]:
-    """The groups of each protocol, by its title. No choice of `group_by` joins two protocols."""
-    protocols = {}
-    for alike in _split(runs, lambda run: [run.env.label, run.env.protocol()]):
-        env = alike[0].env
-        namesakes = [run.env.protocol() for run in runs if run.env.label == env.label]
-        marks = [
-            f"{key}={value}" for key, value in env.protocol().items() if any(p.get(key) != value for p in namesakes)
-        ]
-        keys = group_by or list(dict.fromkeys(key for run in alike for key in run.settings if key not in INCIDENTAL))
-        names, groups = [key for key in NAMES if key in keys], []
-        for part in _split(alike, lambda run, names=names: [run.settings.get(key) or "" for key in names]):  # type: ignore[misc]
-            words = [str(part[0].settings[key]) for key in names if part[0].settings.get(key)]
-            groups += _groups(part, keys, words, _differing(alike, keys))
-        protocols[", ".join([env.label, *marks])] = groups
-    return protocols
+def compare(runs: list[History], group_by: list[str] | None, metric: str) -> tuple[Protocols, list[str]]:
+    """The groups of each protocol by its title, and all labels. No choice of `group_by` joins two protocols."""
+    keys = _chosen(runs, group_by) if group_by else _telling(runs)
+    labelled: list[tuple[str, list[History]]] = []
+    for part in _split_on(runs, [key for key in NAMES if key in keys]):
+        names = [str(part[0].settings[key]) for key in NAMES if key in keys and part[0].settings.get(key)]
+        labelled += _labelled(part, keys, names)
+
+    protocols: Protocols = {}
+    for alike in _by_protocol(runs):
+        env, groups = alike[0].env, []
+        listed = differing([run.settings for run in alike], keys)
+        for label, part in labelled:
+            if members := [run for run in part if run.env.label == env.label and run.env.protocol == env.protocol]:
+                told = members[0].settings
+                settings = " ".join(word(key, told[key], short=False) for key in listed if key in told)
+                groups.append(_group(label, settings, members, metric))
+        namesakes = [run.env for run in runs if run.env.label == env.label]
+        title = ", ".join([env.label, *env.marks(differing([other.protocol for other in namesakes]))])
+        protocols[title if title not in protocols else f"{title} ({len(protocols) + 1})"] = groups
+    return protocols, [label for label, _ in labelled]
+
+
+def _by_protocol(runs: list[History]) -> list[list[History]]:
+    return [
+        alike
+        for namesakes in split(runs, lambda run: run.env.label)
+        for alike in _split_on(
+            namesakes, differing([run.env.protocol for run in namesakes]), attrgetter("env.protocol")
+        )
+    ]
+
+
+def _split_on(
+    runs: list[History], keys: Sequence[str], of: Callable[[History], Stored] = lambda run: run.settings
+) -> list[list[History]]:
+    if not keys:
+        return [runs]
+    return [part for alike in split(runs, lambda run: of(run).get(keys[0])) for part in _split_on(alike, keys[1:], of)]
+
+
+def _telling(runs: list[History]) -> list[str]:
+    """A choice such as the algorithm comes first, so that what it implies need not be in a label."""
+    keys = dict.fromkeys(key for run in runs for key in essential(run) if key != "seed")
+    return sorted(keys, key=lambda key: not key.endswith((".name", TARGET)))
+
+
+def _chosen(runs: list[History], group_by: list[str]) -> list[str]:
+    known = dict.fromkeys(key for run in runs for key in run.settings)
+    keys = []
+    for typed in group_by:
+        meant = ["preset" if typed == "experiment" else typed, f"{typed}.{TARGET}", f"{typed}.name"]
+        if not (found := [key for key in meant if key in known]):
+            raise UserError(f"No run has a setting {typed} to group by.{near_matches(typed, known)}")
+        keys += found
+    return keys
+
+
+def _labelled(runs: list[History], keys: list[str], words: list[str]) -> list[tuple[str, list[History]]]:
+    """Splits on one setting after another, so that a label holds only those that it needs.
+
+    Only a difference within a protocol splits, as each env has defaults of its own. But it splits the runs of all
+    protocols, so that a label means the same in every panel.
+    """
+    varied = {key for alike in _by_protocol(runs) for key in differing([run.settings for run in alike], keys)}
+    if not varied:
+        return [(", ".join(words) or "all", runs)]
+    key = next(key for key in keys if key in varied)
+    parts = _split_on(runs, [key])
+    values = [part[0].settings.get(key) for part in parts]
+    short = len({word(key, value) for value in values}) == len(values)
+    labelled = []
+    for part, value in zip(parts, values, strict=True):
+        labelled += _labelled(part, keys, [*words, word(key, value, short)] if key in part[0].settings else words)
+    return labelled
+
+
+def _group(label: str, settings: str, runs: list[History], metric: str) -> Group:
+    seeds = [max(copies, key=lambda run: (run.finished, run.reached("steps"))) for copies in split(runs, essential)]
+    scored = [run for run in seeds if not math.isnan(run.last(metric))]
+    return Group(label, settings, runs, seeds, [run for run in scored if run.finished] or scored or seeds)
