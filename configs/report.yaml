@@ -10,4 +10,4 @@ group_by: null   # the settings that make a group, as in [agent.name,lr]; null i
 window: 100      # a run's score is the mean over this many of its latest episodes
 labels: null     # your own names for groups, panels and the vertical axis, as in [fun:FuN,pong:Pong]
 aggregate: true  # add panels that sum up the envs, where their scores have one unit
-width: null      # of a single figure, in inches; null is 3.25 for one panel and 6.75 for more
+width: null      # of a single figure, in inches; null is 6.75, or 3.25 for one panel with a short legend

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -252,6 +253,8 @@ def test_a_figure_has_the_users_labels_as_text(tmp_path):
         command("report", labels, runs=tmp_path, out=tmp_path / name)
     texts = [text.text for text in ElementTree.parse(tmp_path / "figure.svg").iterfind(".//{*}text")]
     assert texts[-2:] == [r"$\frac <&> α: 2", "FuN, lr=0.25"] and {"The compass", "Score", "steps"} <= set(texts)
+    dashes = set(re.findall("stroke-dasharray:([^;]*);", (tmp_path / "figure.svg").read_text()))
+    assert [bool(pattern.strip()) for pattern in dashes] == [True]  # an empty one hides its line in some viewers
     pdf = (tmp_path / "figure.PDF").read_bytes()
     assert b"/FontFile2" in pdf and b"/Type3" not in pdf and b"/MediaBox [ 0 0 234 " in pdf
     assert cells(rows_of(tmp_path / "figure.csv"), "panel", "group", "value")[-1] == ("The compass", texts[-2], "2.5")

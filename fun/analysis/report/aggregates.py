@@ -64,7 +64,7 @@ def _pool(protocols: Protocols, titles: list[str], marks: str, measure: Measure)
     games = {protocols[title][0].runs[0].env.label: title for title in shared}
     if measure.human_normalised and set(ATARI_5) <= set(games):
         five = [games[game] for game in ATARI_5]
-        found.append(over(five, "Atari-5", "percent of a human", measure._replace(statistic=atari_5)))
+        found.append(over(five, "Atari-5", "% of human", measure._replace(statistic=atari_5)))
     notes = [f"The {title}{marks} is of these: {'; '.join(shared)}." + f" Left out: {lacks}." * bool(lacks)]
     for label in labels:
         runs = [by_label[env][label].counted[0] for env in shared]

@@ -17,20 +17,12 @@ from fun.analysis.report.outputs import MARK
 from fun.analysis.report.panels import Panel
 from fun.analysis.report.ticks import Decimals, Roomy
 
-# Okabe and Ito's colours, less the yellow that is lost on white. Seven colours and nine dashes give 63 pairs.
+# Okabe and Ito's colours, less the yellow that is lost on white. Seven colours and nine kinds of line give 63 pairs.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-DASHES = (
-    (),
-    (4, 1.5),
-    (1, 1),
-    (5, 1.2, 1, 1.2),
-    (2.2, 2.2),
-    (9, 1.5),
-    (4, 1, 1, 1, 1, 1),
-    (1, 2.5),
-    (7, 1, 2.5, 1),
-)
+DASHES = ((4, 1.5), (1, 1), (5, 1.2, 1, 1.2), (2.2, 2.2), (9, 1.5), (4, 1, 1, 1, 1, 1), (1, 2.5), (7, 1, 2.5, 1))
+LINES = ("solid", *((0, dashes) for dashes in DASHES))
 COLUMN_WIDTH, PAGE_WIDTH = 3.25, 6.75  # inches, in a paper of two columns
+LEGEND_OF_A_COLUMN = 150  # letters; a longer one would be taller than the panel
 LETTER_WIDTH = 0.56  # on average, in font sizes
 PAPER_FONT, PAGE_FONT = 8, 10
 METADATA: dict[str, dict[str, Any]] = {  # with no date, the same runs give the same file
@@ -54,6 +46,8 @@ def _look(font_size: int) -> AbstractContextManager[None]:
             "axes.axisbelow": True,
             "grid.color": "#e6e6e6",
             "grid.linewidth": 0.5,
+            "xtick.labelsize": font_size - 1,
+            "ytick.labelsize": font_size - 1,
             "xtick.major.size": 2.5,
             "ytick.major.size": 2.5,
             "lines.linewidth": font_size * 0.15,
@@ -68,13 +62,14 @@ def _look(font_size: int) -> AbstractContextManager[None]:
 
 def paper_figure(panels: Sequence[Panel], labels: Sequence[str], axis: str, width: float | None, kind: str) -> bytes:
     """`labels` are the groups, in the legend's order."""
-    width = width or (COLUMN_WIDTH if len(panels) == 1 else PAGE_WIDTH)
+    is_small = len(panels) == 1 and sum(map(len, labels)) <= LEGEND_OF_A_COLUMN
+    width = width or (COLUMN_WIDTH if is_small else PAGE_WIDTH)
     most = max(1, round(width / (2.2 if len(panels) <= 12 else 1.6)))
     rows = math.ceil(len(panels) / most)
     columns = math.ceil(len(panels) / rows)
     letters = _letters(width / columns - 0.45, PAPER_FONT)
     titles = [fill(panel.title, letters) for panel in panels]
-    height = min(0.66 * width / columns, 1.9) + 0.14 * (1 + max(title.count("\n") for title in titles))
+    height = min(0.66 * width / columns, 0.9 + 0.3 * width / columns) + 0.14 * (1 + max(title.count("\n") for title in titles))
     with _look(PAPER_FONT):
         figure = Figure(figsize=(width, rows * height + 0.2), layout="constrained")
         styles = _styles(labels)
@@ -92,7 +87,7 @@ def paper_figure(panels: Sequence[Panel], labels: Sequence[str], axis: str, widt
 
 def overview(panels: Sequence[Panel], labels: Sequence[str], axes_shown: Sequence[str]) -> bytes:
     """A PNG with a row for each panel: its curves against two axes, and its final scores."""
-    names = [[fill(f"{line.label} ({line.runs})", 40, max_lines=3) for line in panel.lines] for panel in panels]
+    names = [[f"{fill(line.label, 44, max_lines=3)} ({line.runs})" for line in panel.lines] for panel in panels]
     heights = [max(2.8, 0.8 + len(each) * (0.22 + 0.16 * max(name.count("\n") for name in each))) for each in names]
     with _look(PAGE_FONT):
         figure = Figure(figsize=(13, sum(heights)), layout="constrained")
@@ -119,7 +114,7 @@ def _letters(inches: float, font_size: int) -> int:
 
 def _styles(labels: Sequence[str]) -> Styles:
     return {
-        label: {"color": COLOURS[index % len(COLOURS)], "linestyle": (0, DASHES[index % len(DASHES)])}
+        label: {"color": COLOURS[index % len(COLOURS)], "linestyle": LINES[index % len(LINES)]}
         for index, label in enumerate(labels)
     }
 
@@ -152,11 +147,12 @@ def _draw_finals(axes: Axes, panel: Panel, names: list[str], styles: Styles) -> 
 def _add_legend(figure: Figure, styles: Styles, place: Any, font_size: int) -> None:
     """In as few rows as fit the figure's width. The figure grows by its height, so the panels keep theirs."""
     handles = [Line2D([], [], **style) for style in styles.values()]
-    labels = [fill(label, _letters(figure.get_figwidth() - 0.8, font_size)) for label in styles]
+    room = figure.get_figwidth() / (2 if len(styles) > 3 and figure.get_figwidth() >= PAGE_WIDTH else 1)
+    labels = [fill(label, _letters(room - 0.6, font_size)) for label in styles]
     for columns in range(min(len(labels), 8), 0, -1):
         columns = math.ceil(len(labels) / math.ceil(len(labels) / columns))
         legend = figure.legend(
-            handles, labels, loc=place, ncols=columns, frameon=False, handlelength=3, columnspacing=1.5, borderpad=0
+            handles, labels, loc=place, ncols=columns, frameon=False, handlelength=3, columnspacing=1.5, borderpad=0.2
         )
         box = legend.get_window_extent()
         if columns == 1 or box.width < 0.97 * figure.bbox.width:

@@ -8,7 +8,7 @@ from matplotlib import rcParams
 from matplotlib.axis import Axis
 from matplotlib.ticker import Formatter, Locator, MaxNLocator
 
-DIGIT_WIDTH = 0.64  # in font sizes
+DIGIT_WIDTH = 0.6  # in font sizes; a tick's label is a little smaller than other text
 SMALLEST_SPAN = 1e-5  # of the values' size: below it, a logged float32 shows its rounding
 
 
@@ -37,12 +37,12 @@ class Roomy(Locator):
         across = self.axis.axis_name == "x"  # type: ignore[attr-defined]
         box = self.axis.axes.bbox
         length = (box.width if across else box.height) * 72 / self.axis.figure.dpi / rcParams["font.size"]
-        for bins in range(6, 0, -1):
+        for bins in range(6 if across else 8, 0, -1):
             ticks = np.array(MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(low, high))
             gap = (ticks[1] - ticks[0]) / (high - low) * length
             shown = [tick for tick in ticks if low <= tick <= high + 1e-9 * (high - low)]
             labels = self.axis.get_major_formatter().format_ticks(shown)
-            if gap > (DIGIT_WIDTH * max(map(len, labels), default=0) + 0.6 if across else 1.5):
+            if gap > (DIGIT_WIDTH * max(map(len, labels), default=0) + 0.6 if across else 1.7):
                 return shown
         return shown[::2] if len(shown) > 2 else shown[:1]
 
