@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from fun.analysis.report import command as report_command
 from fun.analysis.report import figures
 from fun.analysis.report.estimates import ATARI_5, estimate, interquartile_mean
+from fun.analysis.report.ticks import Decimals
 from fun.envs.atari_scores import RANDOM_AND_HUMAN
 from fun.errors import UserError
 from fun.runs.events import EventWriter
@@ -278,6 +279,13 @@ def test_tick_labels_differ_and_never_touch(tmp_path, monkeypatch):
     for labels in drawn:
         assert len({text for text, _ in labels}) == len(labels) > 1
         assert not any(first.overlaps(second) for (_, first), (_, second) in pairwise(labels))
+
+
+@pytest.mark.parametrize(
+    "ticks", [["0.05", "0.15"], ["−0.2", "0.0", "0.2"], ["1,234,570", "1,234,580"], ["1.02e−07", "1.04e−07"]]
+)
+def test_a_tick_says_its_value(ticks):
+    assert Decimals().format_ticks([float(tick.replace("−", "-").replace(",", "")) for tick in ticks]) == ticks
 
 
 def test_only_a_reports_own_files_are_replaced(tmp_path):

@@ -69,7 +69,9 @@ def paper_figure(panels: Sequence[Panel], labels: Sequence[str], axis: str, widt
     columns = math.ceil(len(panels) / rows)
     letters = _letters(width / columns - 0.45, PAPER_FONT)
     titles = [fill(panel.title, letters) for panel in panels]
-    height = min(0.66 * width / columns, 0.9 + 0.3 * width / columns) + 0.14 * (1 + max(title.count("\n") for title in titles))
+    height = min(0.66 * width / columns, 0.9 + 0.3 * width / columns) + 0.14 * (
+        1 + max(title.count("\n") for title in titles)
+    )
     with _look(PAPER_FONT):
         figure = Figure(figsize=(width, rows * height + 0.2), layout="constrained")
         styles = _styles(labels)

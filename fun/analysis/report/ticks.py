@@ -21,7 +21,9 @@ class Decimals(Formatter):
     def format_ticks(self, values: Sequence[float]) -> list[str]:
         if len(values) < 2:
             return [self(value) for value in values]
-        place = math.floor(math.log10(values[1] - values[0]) + 1e-6)  # of the last digit that changes
+        step = values[1] - values[0]
+        place = math.floor(math.log10(step) + 1e-6)  # of the last digit that is needed
+        place -= any(abs(round(value, -place) - value) > step / 100 for value in values)
         top = math.floor(math.log10(max(map(abs, values))))
         form = f"z,.{max(0, -place)}f" if -5 < top < 7 else f"z.{top - place + 1}g"
         return [self.fix_minus(format(round(value, -place), form)) for value in values]
