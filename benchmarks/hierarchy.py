@@ -123,7 +123,7 @@ def job(folder: Path, study: Study, variant: str, seed: int) -> dict[str, float 
     if study.continues and not run.exists():
         shutil.copytree(folder.with_name(study.continues) / run.name, run)
     overrides = [*study.settings.split(), *variant.split(), f"seed={seed}", f"run_dir={run}", "device=cpu", "threads=1"]
-    train(Request(load_config("train", overrides), ["steps"]))
+    train(Request(overrides))
     return {name: value for measure in study.measures for name, value in measure(run).items()}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import fun
 from fun.analysis.documents import shown
 from fun.runs import checkpoints
-from fun.training.resume import ADJUSTABLE
+from fun.settings.incidental import ADJUSTABLE
 
 
 def scored(run: Path, checkpoint: str, episodes: int) -> str:
@@ -33,7 +33,7 @@ def main() -> None:
             # The same rescaled settings, so that only the first weights differ.
             settings = checkpoints.load_named(moved, "0")["config"]
             settings = {key: value for key, value in settings.items() if key not in ADJUSTABLE}
-            fun.train(**settings | shared | {"init_from": None, "run_dir": scratch})
+            fun.train(**settings | shared | {"init_from": None, "preset": None, "run_dir": scratch})
             scores = [scored(*which, options.episodes) for which in ((moved, "0"), (moved, "last"), (scratch, "last"))]
             print(f"| {agent} | {seed} | {' | '.join(scores)} |", flush=True)
 

@@ -1,19 +1,18 @@
+# An env is followed by by_agent_and_env/AGENT_ENV.yaml, and an experiment by experiment/by_agent/EXPERIMENT_AGENT.yaml
+# and experiment/by_env/EXPERIMENT_ENV.yaml, where these exist.
 defaults:
   - common
   - _self_
   - agent: fun
   - env: atari
   - algorithm: a2c
-  - optional by_agent_and_env: ${agent}_${env}
   - experiment: null
-  - optional experiment/by_agent: ${experiment}_${agent}
-  - optional experiment/by_env: ${experiment}_${env}
 
 run_dir: null             # a folder that holds a run goes on with it; null makes a new one under runs/
 init_from: null           # a run, or one of its checkpoints, whose weights a new run starts from
 steps: 1e7                # agent steps over all envs and ranks, rounded up to a whole update
 seed: 0                   # of the weights, the envs and the actions
-preset: null              # the name that experiment= leaves here
+preset: null              # the label that experiment= leaves here; it cannot be typed
 
 rollout: 20               # steps per env between updates, and the length of backpropagation
 optimizer: muon           # muon, adam or rmsprop
@@ -33,5 +32,5 @@ log_every: 10000          # steps between logged points
 checkpoint_seconds: 300   # time between checkpoints
 keep_checkpoints: 3       # the newest ones, beside best.pt
 eval_every: null          # steps between evaluations, which go to TensorBoard; null for none
-eval_episodes: 10         # games in each of them
+eval_episodes: 10         # episodes in each of them
 clip_every: null          # steps between short clips in TensorBoard; null for none

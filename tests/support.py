@@ -14,7 +14,7 @@ import torch
 from optree import tree_leaves
 
 from fun.runs import checkpoints
-from fun.settings.compose import load_config, override_key
+from fun.settings.compose import load_config
 from fun.settings.request import Request
 from fun.system.ranks import Ranks
 from fun.training.run import train
@@ -51,7 +51,7 @@ def trainer_of(*overrides):
 
 def run(folder, *overrides):
     """Trains in this process."""
-    return train(Request(config_of(f"run_dir={folder}", *overrides), list(map(override_key, overrides))))
+    return train(Request(["device=cpu", f"run_dir={folder}", *overrides]))
 
 
 def fun(*arguments, **options):

@@ -13,6 +13,7 @@ from fun.cli.usage import describe
 from fun.errors import UserError
 from fun.runs import progress
 from fun.settings.compose import load_config
+from fun.settings.request import Request
 from tests.support import ENVIRON, TINY, fun, summary
 
 
@@ -46,10 +47,10 @@ def test_a_mistake_gets_one_message_and_leaves_nothing(arguments, message, tmp_p
         ("game=pong", "Did you mean env.game"),
         ("agent=lstm agent.alpha=1", "belongs to another agent"),
         ("agent=ppo", "Choose from: .*fun, lstm"),
-        ("env=gym", "env.id needs a value"),
+        ("env=gym", "needs an env.id"),
         ("env.game=combat", "two players"),
         ("env=t_maze env.min_length=11", "more than length"),
-        ("device=gpu", "device=gpu"),
+        ("device=tpu", "device=tpu: it should be auto, cpu"),
         ("seed=0,1", "Add -m"),
         ("run_dir=", "run_dir"),
         ("pong", "key=value"),
@@ -99,7 +100,7 @@ def test_help_lists_the_settings_with_their_meanings():
 
 @pytest.mark.parametrize("choices", [[], ["env=Compass"], ["experiment=paper"], ["experiment=published_losses"]])
 def test_the_last_value_that_help_shows_is_the_one_in_force(choices):
-    shown = re.findall(r"control_weight: (\S+)", describe("train", choices))[-1]
+    shown = re.findall(r"control_weight: (\S+)", describe(Request(choices)))[-1]
     assert float(shown) == load_config("train", choices).agent.control_weight
 
 

@@ -92,9 +92,8 @@ def run_small(command, arguments):
         result = support.fun(command, *arguments)
         assert result.returncode == 0, result.stderr
     else:
-        config = load_config(command, arguments)
-        request = Request(config, list(map(override_key, arguments)))
-        resolve_name(COMMANDS[command].runner)(request if command == "train" else config)
+        given = Request(arguments) if command == "train" else load_config(command, arguments)
+        resolve_name(COMMANDS[command].runner)(given)
 
 
 @pytest.mark.parametrize("name", RUN)

@@ -4,7 +4,8 @@ defaults:
 
 name: fun
 _target_: fun.agents.FeudalAgent
-horizons: [10]                # c for each Manager, the Worker's own first; [10,40] gives three levels
+horizons:                     # c for each Manager, the Worker's own first; [5,20] gives three levels
+  - ${fun.at_most:10,${rollout}}  # none may exceed the rollout
 dilations: null               # r for each Manager; null makes them equal to the horizons
 embedding: 16                 # k, the size of the goal's and each action's embedding
 latent: linear                # or paper: the latent has a ReLU, and the Manager's LSTM reads it, not the percept

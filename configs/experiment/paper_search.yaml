@@ -5,6 +5,6 @@ defaults:
   - _self_
 
 preset: paper_search
-lr: ${log_uniform:lr,${seed},3.1623e-5,3.1623e-4}
+lr: ${fun.log_uniform:lr,${seed},3.1623e-5,3.1623e-4}
 agent:
-  entropy_weight: ${log_uniform:entropy,${seed},1e-4,1e-3}
+  entropy_weight: ${fun.log_uniform:entropy,${seed},1e-4,1e-3}

@@ -1,51 +1,59 @@
-"""Runs a command through Hydra, as one job or as a sweep."""
+"""Reads a command's arguments, and runs it as one job or as a sweep, or shows its settings."""
 
 import os
-import signal
 import sys
-from collections.abc import Callable
+from argparse import Namespace
+from typing import NoReturn
 
 import hydra
-from omegaconf import DictConfig
+from hydra._internal.utils import get_args_parser
 
-from fun.cli.job import Job
-from fun.cli.sweeps import plan_sweep
-from fun.cli.usage import describe
+from fun.cli.job import run_job
+from fun.cli.output import show
+from fun.cli.usage import describe, settings_in_force
 from fun.errors import UserError
-from fun.settings.compose import (
-    CONFIGS,
-    check,
-    explaining_mistakes,
-    register_resolvers,
-    tidy,
-)
-
-SWEEP_FLAGS = ("-m", "--multirun")
+from fun.settings.files import CONFIGS, Search
+from fun.settings.mistakes import explaining_mistakes
+from fun.settings.overrides import tidy
+from fun.settings.request import Request
 
 
 def launch(command: str, arguments: list[str], started: float) -> None:
-    if {"-h", "--help"} & set(arguments):
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `| head` is no error
-        print(describe(command, [tidy(argument) for argument in arguments]))
-        return
-    overrides = [tidy(argument) for argument in arguments if argument not in SWEEP_FLAGS]
-    if len(overrides) < len(arguments):
-        with explaining_mistakes(command):
-            job, overrides = plan_sweep(command, overrides)
-        _call_hydra(command, overrides, job)
-        return
-    # A single job runs after Hydra has returned, as Hydra would add words of its own to an error.
-    composed: list[DictConfig] = []
-    _call_hydra(command, overrides, composed.append)
-    if len(composed) > 1:
-        raise UserError("Add -m to run a sweep.")
-    for settings in composed:  # none after --cfg or --info
-        Job(command, started).run(check(command, settings), overrides)
+    flags = _read(arguments)
+    request = Request(flags.overrides, {}, command, Search(flags.config_dir, flags.config_name, flags.config_path))
+    if flags.help:
+        show(describe(request))
+    elif flags.cfg == "job":
+        show(settings_in_force(request, flags.package))
+    elif flags.cfg or flags.info or flags.hydra_help or flags.shell_completion:
+        _ask_hydra(command, arguments)
+    elif flags.multirun:
+        from fun.cli.sweeps import sweep
+
+        sweep(request)
+    else:
+        run_job(request, started=started)
 
 
-def _call_hydra(command: str, arguments: list[str], task: Callable[[DictConfig], None]) -> None:
+def _read(arguments: list[str]) -> Namespace:
+    """Hydra's own flags, before, between or after the overrides."""
+
+    def refuse(message: str) -> NoReturn:
+        raise UserError(f"{message}.")
+
+    parser = get_args_parser()
+    parser.allow_abbrev, parser.error = False, refuse  # type: ignore[method-assign]
+    for at, word in enumerate(arguments):
+        flag, _, value = word.partition("=")
+        if word.startswith("-") and (flag not in parser._option_string_actions or flag == "--run"):
+            following = next((other for other in arguments[at + 1 : at + 2] if "=" not in other), "true")
+            setting = f"{flag.lstrip('-').replace('-', '_')}={value or following}"
+            raise UserError(f"Unknown option {flag}. Settings are typed as key=value, as in {setting}")
+    return parser.parse_intermixed_args(arguments)
+
+
+def _ask_hydra(command: str, arguments: list[str]) -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # or Hydra prints errors its own way, and exits with 1
-    sys.argv = [f"fun {command}", *arguments]
-    register_resolvers()
+    sys.argv = [f"fun {command}", *map(tidy, arguments)]
     with explaining_mistakes(command):
-        hydra.main(str(CONFIGS), command, version_base="1.3")(task)()
+        hydra.main(str(CONFIGS), command, version_base="1.3")(print)()

@@ -5,8 +5,10 @@ import signal
 import sys
 import time
 
+from fun.cli.output import open_closed_streams, show
 from fun.errors import FunError, Interrupted, UserError, near_matches
 from fun.settings.commands import COMMANDS
+from fun.system.console import say
 
 STARTED = time.monotonic()
 
@@ -17,13 +19,14 @@ def usage() -> str:
 
 
 def main() -> None:
+    open_closed_streams()
     command, *arguments = sys.argv[1:] or ["--help"]
     # Until a run has something to save. A container's first process ignores a signal that has no handler.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(Interrupted.exit_status))
     try:
         if command in ("-h", "--help"):
-            print(usage())
+            show(usage())
         elif command.lower() in COMMANDS:
             from fun.cli.launch import launch
 
@@ -33,5 +36,5 @@ def main() -> None:
     except FunError as error:
         if os.environ.get("FUN_TRACEBACK"):
             raise
-        print(f"fun: {error}", file=sys.stderr)
+        say(f"fun: {error}")
         sys.exit(error.exit_status)

@@ -7,11 +7,15 @@ class Command(NamedTuple):
     purpose: str
     schema: str
     runner: str  # takes the checked config, and returns a summary
+    reader: str = "fun.settings.compose:plain_config"  # takes a request, and returns the checked config
 
 
 COMMANDS = {
     "train": Command(
-        "train an agent, or go on with a run", "fun.training.config:TrainConfig", "fun.training.run:train"
+        "train an agent, or go on with a run",
+        "fun.training.config:TrainConfig",
+        "fun.training.run:train",
+        "fun.training.resolve:fresh_config",
     ),
     "eval": Command(
         "score a trained agent, and test whether its goals matter",
@@ -19,7 +23,7 @@ COMMANDS = {
         "fun.analysis.evaluate:run",
     ),
     "video": Command(
-        "film a game, with the agent's values and goals",
+        "film an episode, with the agent's values and goals",
         "fun.analysis.config:VideoConfig",
         "fun.analysis.video.film:run",
     ),

@@ -3,20 +3,22 @@
 A default in a schema is for stored runs from before that setting: under it, they mean what they meant.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from fun.agents import AGENTS, Agent, AgentConfig
 from fun.envs import SOURCES, EnvSource
 from fun.runs.loggers import LOGGERS, Logger
 from fun.settings.parts import Plugin, part_of, plugin_of
 from fun.settings.schema import (
+    Abbreviated,
     AnyCase,
     Count,
     Device,
     Folder,
     Fraction,
+    Listed,
     NonNegative,
     Positive,
     Precision,
@@ -24,6 +26,8 @@ from fun.settings.schema import (
     Settings,
     Size,
 )
+from fun.settings.trees import by_key
+from fun.settings.values import storable
 from fun.training.callbacks import Callback
 
 
@@ -41,7 +45,7 @@ class TrainConfig(Settings):
     preset: str | None
     run_dir: Folder | None
     init_from: Folder | None
-    steps: Annotated[int, Field(ge=1, le=10**13)]
+    steps: Annotated[int, Field(ge=1, le=10**13), Abbreviated]
     seed: Seed
 
     rollout: Annotated[int, Field(ge=1, le=100_000)]
@@ -56,16 +60,39 @@ class TrainConfig(Settings):
     cuda_graphs: bool
     threads: Annotated[int, Field(ge=1, le=1024)] | None
 
-    loggers: list[Annotated[Plugin, *plugin_of(Logger, by_name=LOGGERS)]] = Field(
-        ["tensorboard"], validate_default=True
-    )  # type: ignore[assignment]
-    callbacks: list[Annotated[Plugin, *plugin_of(Callback)]] = []
+    loggers: Annotated[
+        list[Annotated[Plugin, *plugin_of(Logger, by_name=LOGGERS)]],
+        Listed,
+        Field(default_factory=lambda: ["tensorboard"], validate_default=True),
+    ]
+    callbacks: Annotated[list[Annotated[Plugin, *plugin_of(Callback)]], Listed, Field(default_factory=list)]
     log_every: Count
     checkpoint_seconds: NonNegative
     keep_checkpoints: Annotated[int, Field(ge=2)]
     eval_every: Count | None
     eval_episodes: Size
     clip_every: Count | None
+
+    @model_validator(mode="after")
+    def _equal_minibatches(self) -> Self:
+        count, together = self.algorithm.minibatches, self.agent.envs_together
+        if count > 1 and self.env.num_envs % (count * together):
+            why = f", as this agent keeps {together} envs together" * (together > 1)
+            raise ValueError(
+                f"algorithm.minibatches={count} needs env.num_envs to be a multiple of {count * together}{why}, "
+                f"and it is {self.env.num_envs}"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _fits_a_checkpoint(self) -> Self:
+        """A user's own schema may have a field of any type."""
+        for key, value in by_key(self.model_dump()).items():
+            if repr(storable(value, key)) != repr(value):
+                raise ValueError(
+                    f"{key} is of type {type(value).__name__}, which a run cannot record. Use str or float"
+                )
+        return self
 
     @property
     def batch_steps(self) -> int:

@@ -1,22 +1,26 @@
 """`init_from`: a new run that starts with another's settings and weights."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import ValidationError
+from omegaconf import MISSING
 from torch import Tensor
 
 from fun.agents import AgentConfig
 from fun.agents.base import Agent
 from fun.errors import UserError
 from fun.runs import checkpoints
-from fun.settings.schema import flattened
+from fun.settings.compose import check
+from fun.settings.incidental import INCIDENTAL
+from fun.settings.parts import schema_of, target_in
+from fun.settings.request import Composed, Request
+from fun.settings.trees import TARGET, Tree, by_key, nested, overlaid, section
 from fun.system.console import say
 from fun.training.config import TrainConfig
-from fun.training.resume import ADJUSTABLE, PER_COMMAND, stored_config
+from fun.training.given import SEAMS, choice_for, laid_on, read
+from fun.training.resume import stored_config
 
-NOT_INHERITED = ("init_from", "seed", *ADJUSTABLE, *PER_COMMAND)
+NOT_INHERITED = ("init_from", "seed", *INCIDENTAL)
 DISCOUNTS = ("agent.discount", "agent.manager_discount")
 COUNTED_IN_STEPS = ("rollout", "agent.horizons", "agent.dilations", "agent.dilation")
 
@@ -27,58 +31,86 @@ class Source(NamedTuple):
     learner: dict[str, Any]
 
 
-def inherited_config(source: TrainConfig, asked: TrainConfig, given: Sequence[str]) -> TrainConfig:
-    """The source's settings, but for those that the user typed, which `given` names."""
-    if "experiment" in given and asked.preset != source.preset:
-        raise UserError("init_from takes its source's settings, so it cannot take an experiment. Type them one by one.")
-    settings, old, new = asked.model_dump(), source.model_dump(), asked.model_dump()
-    settings |= {key: old[key] for key in old if key not in (*NOT_INHERITED, *given)}
-    for group in ("agent", "env"):
-        typed = {key.split(".")[1] for key in given if key.startswith(f"{group}.")}
-        if group in given and any(old[group].get(key) != new[group].get(key) for key in ("name", "id")):
-            shared = AgentConfig.model_fields.keys() - {"name", "target", *typed} if group == "agent" else ()
-            settings[group] = new[group] | {key: old[group][key] for key in shared}
-        elif foreign := typed - old[group].keys():
+def inherited_config(request: Request, source: TrainConfig) -> TrainConfig:
+    """The source's settings, under those that the user gave. What it cannot pass on comes from the defaults."""
+    kinds = {
+        group: choice_for(group, getattr(source, group).target.cls, getattr(source, group).name) for group in SEAMS
+    }
+    composed, old = read(request, kinds), source.model_dump()
+    if "experiment" in composed.chosen and composed.defaults["preset"] != source.preset:
+        if composed.has_one_of_our_experiments:
             raise UserError(
-                f"{asked.init_from} has {group}={old[group]['name']}, which has no {group}.{min(foreign)}. "
-                f"To change to another, add {group}={new[group]['name']}."
+                "init_from takes its source's settings, so it cannot take an experiment. Type them one by one."
             )
-        else:
-            settings[group] = old[group] | {key: new[group][key] for key in typed}
-            if "kwargs" in typed:
-                settings[group]["kwargs"] = old[group]["kwargs"] | new[group]["kwargs"]
-    if source.env.name == settings["env"]["name"] == "atari":
-        _rescale(settings, source.env.frames_per_step / settings["env"]["frame_skip"], given)
+        old["preset"] = "+".join(filter(None, [source.preset, composed.defaults["preset"]]))
+    base = composed.defaults | {key: value for key, value in old.items() if key not in NOT_INHERITED}
+    base |= {"agent": _agent(composed, old["agent"], kinds["agent"]), "env": _env(composed, old["env"])}
+    if "algorithm" in composed.chosen and composed.defaults["algorithm"]["name"] != source.algorithm.name:
+        base["algorithm"] = composed.defaults["algorithm"]
+    settings = laid_on(base, composed.given)
     try:
-        return TrainConfig.model_validate(settings)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        where = ".".join(map(str, problem["loc"]))
-        raise UserError(f"The settings taken from {asked.init_from} do not fit: {where}: {problem['msg']}.") from None
+        config = check("train", settings)
+        ratio = source.env.frames_per_step / config.env.frames_per_step
+        if ratio == 1 or config.env.name != source.env.name:
+            return config
+        return check("train", overlaid(settings, _rescaled(config.model_dump(), ratio, composed.given)))
+    except UserError as error:
+        has = f"agent={source.agent.name} and env={source.env.name}"
+        raise UserError(f"{settings['init_from']}, which has {has}, does not fit: {error}") from None
 
 
-def _rescale(settings: dict[str, Any], ratio: float, given: Sequence[str]) -> None:
-    """Keeps each span of time as many frames long when a step gets `ratio` times shorter."""
+def _names_another(composed: Composed, group: str, old: Tree) -> bool:
+    new, given = composed.settings[group], section(composed.given, group)
+    if group in composed.chosen or given.keys() & {TARGET, "function"}:
+        return new["name"] != old["name"] or any(
+            new.get(key) not in (None, MISSING, old.get(key)) for key in ("id", TARGET)
+        )
+    return "id" in old and given.get("id", old["id"]) != old["id"]
+
+
+def _env(composed: Composed, old: Tree) -> Tree:
+    is_another = _names_another(composed, "env", old)
+    return composed.defaults["env"] if is_another else old
+
+
+def _agent(composed: Composed, old: Tree, old_kind: str) -> Tree:
+    """Another kind of agent takes the settings that all share, and a subclass of the same kind all that it has."""
+    if not _names_another(composed, "agent", old):
+        return old
+    new = composed.defaults["agent"]
+    is_same_kind = any(file.name == f"agent/{old_kind}" and file.chosen_as for file in composed.files)
+    schema = schema_of(target_in(new, *SEAMS["agent"]).cls) if is_same_kind else AgentConfig
+    return new | {key: value for key, value in old.items() if key in schema.model_fields and key != "name"}
+
+
+def _rescaled(settings: Tree, ratio: float, given: Tree) -> Tree:
+    """The changes that keep each span of time as many frames long when a step gets `ratio` times shorter."""
 
     def stretched(key: str, steps: int) -> int:
         is_plain_lstm = "dilation" in key and steps == 1
         return 1 if is_plain_lstm else max(1, round(steps * ratio))
 
-    changes = []
-    for key, old in flattened(settings).items():
-        if ratio != 1 and key in (*DISCOUNTS, *COUNTED_IN_STEPS) and key not in given and old is not None:
+    changes = {}
+    for key, old in by_key(settings).items():
+        if key in (*DISCOUNTS, *COUNTED_IN_STEPS) and key not in by_key(given) and old is not None:
             if key in DISCOUNTS:
                 new = old ** (1 / ratio)
             else:
                 new = [stretched(key, steps) for steps in old] if isinstance(old, list) else stretched(key, old)
-            (settings["agent"] if "." in key else settings)[key.rpartition(".")[2]] = new
-            changes += [f"{key}={new:.6g}" if key in DISCOUNTS else f"{key}={new}"] * (new != old)
+            if new != old:
+                changes[key] = new
     if changes:
-        say(f"For the new frame skip: {' '.join(changes)}")
+        shown = [f"{key}={new:.6g}" if key in DISCOUNTS else f"{key}={new}" for key, new in changes.items()]
+        say(f"For the new frame skip: {' '.join(shown)}")
+    return nested(changes)
 
 
-def load_source(asked: TrainConfig) -> Source:
-    path = Path(str(asked.init_from)).expanduser()
+def load_source(config: TrainConfig) -> Source:
+    return source_at(str(config.init_from))
+
+
+def source_at(run_or_checkpoint: str) -> Source:
+    path = Path(run_or_checkpoint).expanduser()
     stored = checkpoints.load(path) if path.is_file() else checkpoints.load_named(path, "last")
     learner = {part: stored["learner"][part] for part in ("agent", "returns")}
     return Source(stored_config(stored["config"], path), stored["steps"], learner)

@@ -5,14 +5,14 @@ import torch
 
 from fun.errors import UserError
 from fun.runs import checkpoints
-from fun.settings.compose import override_key
+from fun.settings.request import Request
 from fun.training.transfer import inherited_config
 from tests.support import TINY, assert_identical, config_of, contents, newest, run, summary
 
 
 def inherited(source, typed):
     typed = ["init_from=source", *typed.split()]
-    return inherited_config(config_of(*source.split()), config_of(*typed), list(map(override_key, typed)))
+    return inherited_config(Request(typed), config_of(*source.split()))
 
 
 def first(folder):

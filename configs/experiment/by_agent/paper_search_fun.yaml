@@ -1,7 +1,3 @@
 # @package _global_
-defaults:
-  - paper_fun
-  - _self_
-
 agent:
-  alpha: ${uniform:alpha,${seed},0,1}
+  alpha: ${fun.uniform:alpha,${seed},0,1}

@@ -1,0 +1,6 @@
+defaults:
+  - /shared/agent
+  - _self_
+
+name: custom
+_target_: ???  # the import path of your own subclass of fun.agents.Agent
