@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 
 from fun.runs import checkpoints
-from fun.runs.folder import PARTIAL
+from fun.system.files import DRAFT_PREFIX
 
 # A wide net and a save after each update, so that much of the time goes into saving.
 SETTINGS = ["env=compass", "env.radius=3", "env.num_envs=4", "rollout=4", "agent.width=256", "device=cpu"]
@@ -53,7 +53,7 @@ def main() -> None:
         killed, left_alone = Path(scratch, "killed"), Path(scratch, "left_alone")
         for _ in range(kills):
             kill_once(killed, moments.uniform(0, 0.4))
-            in_a_write += any(killed.rglob(PARTIAL))
+            in_a_write += any(killed.rglob(f"{DRAFT_PREFIX}*"))
         steps = saved_steps(killed) + 64
         for folder in (killed, left_alone):
             subprocess.run(command(folder, f"steps={steps}"), check=True, stdout=subprocess.DEVNULL)

@@ -1,1 +1,5 @@
-"""The run folder: config, checkpoints and metrics. Knows no agent."""
+"""The run folder and the loggers. Knows no agent."""
+
+from fun.runs.loggers import Logger, RunInfo
+
+__all__ = ["Logger", "RunInfo"]

@@ -1,19 +1,19 @@
 """Checkpoints: atomic, checked when read, and readable without running any code."""
 
 import io
-import re
+import os
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from fun.errors import UserError
-from fun.runs.folder import write_atomically
+from fun.errors import RunError, UserError
+from fun.runs.stored import CHECKPOINTS, numbered
 from fun.system.console import say
+from fun.system.files import write_atomically
 
 FORMAT = 4
-FOLDER = "checkpoints"
 BEST = "best.pt"
 
 Checkpoint = dict[str, Any]
@@ -23,26 +23,43 @@ class DamagedCheckpoint(UserError):
     pass
 
 
-def numbered(run: Path) -> list[Path]:
-    """The timed checkpoints, oldest first."""
-    paths = [path for path in (run / FOLDER).glob("step_*.pt") if re.fullmatch(r"step_\d+", path.stem)]
-    return sorted(paths, key=lambda path: int(path.stem.removeprefix("step_")))
+def _serialised(value: Any) -> bytes:
+    """Raises unless `load` could read it: torch writes many things that it refuses to read safely."""
+    # Through memory, because torch reports a full disk as an obscure RuntimeError.
+    torch.save(value, buffer := io.BytesIO())
+    buffer.seek(0)
+    torch.load(buffer, map_location="cpu", weights_only=True)
+    return buffer.getvalue()
+
+
+def can_hold(value: Any) -> bool:
+    """Whether a checkpoint may have this in it. Tensors, numbers, text and plain containers are safe."""
+    try:
+        _serialised(value)
+    except Exception:
+        return False
+    return True
 
 
 def save(run: Path, checkpoint: Checkpoint, keep: int, is_best: bool) -> None:
-    # Through memory, because torch reports a full disk as an obscure RuntimeError.
-    buffer = io.BytesIO()
-    torch.save({"format": FORMAT, **checkpoint}, buffer)
-    (run / FOLDER).mkdir(exist_ok=True)
+    try:
+        content = _serialised({"format": FORMAT, **checkpoint})
+    except Exception as error:
+        parts = " and ".join(name for name, part in checkpoint.items() if not can_hold(part))
+        raise RunError(
+            f"A checkpoint could not be read again, so none was written: its {parts or 'content'} must hold only "
+            "tensors, Python's numbers and text, lists and dicts."
+        ) from error
+    (run / CHECKPOINTS).mkdir(exist_ok=True)
     if is_best:
-        write_atomically(run / FOLDER / BEST, buffer.getvalue())
-    write_atomically(run / FOLDER / f"step_{checkpoint['steps']:012d}.pt", buffer.getvalue())
+        write_atomically(run / CHECKPOINTS / BEST, content)
+    write_atomically(run / CHECKPOINTS / f"step_{checkpoint['steps']:012d}.pt", content)
     for old in numbered(run)[:-keep]:
         old.unlink()
 
 
 def load(path: Path) -> Checkpoint:
-    """In the current format, with every tensor on the CPU."""
+    """With every tensor on the CPU."""
     try:
         content = io.BytesIO(path.read_bytes())
     except OSError as error:
@@ -53,11 +70,16 @@ def load(path: Path) -> Checkpoint:
             raise ValueError(f"wrong checksum for {member}")
         content.seek(0)
         checkpoint = torch.load(content, map_location="cpu", weights_only=True)
-        version = checkpoint["format"]
+        version = int(checkpoint["format"])
     except Exception as error:
         raise DamagedCheckpoint(f"The checkpoint {path} is damaged ({str(error).partition(chr(10))[0]}).") from error
     if version > FORMAT:
         raise UserError(f"{path} has format {version}, and this version of fun reads up to {FORMAT}. Upgrade fun.")
+    if version < FORMAT:
+        raise UserError(
+            f"{path} has format {version}, from before fun's first release, and this version reads {FORMAT}. "
+            "Open it with the commit that its summary.json names, or train again in another folder."
+        )
     return checkpoint
 
 
@@ -78,14 +100,26 @@ def load_newest(run: Path) -> tuple[Checkpoint, list[Path]]:
 
 
 def load_named(run: Path, name: str) -> Checkpoint:
-    """`name` is last, best, a file in the run's checkpoints, or the step in such a file's name."""
+    """`name` is last, best, the name or step of a file in the run's checkpoints, or the path of any checkpoint."""
     if not run.is_dir():
         raise UserError(f"There is no run folder {run}.")
     if name.lower() == "last":
         return load_newest(run)[0]
-    files = {path.stem.removeprefix("step_").lstrip("0"): path for path in (run / FOLDER).glob("*.pt")}
-    if path := files.get(Path(name).stem.lower().removeprefix("step_").lstrip("0")):
-        return load(path)
+    as_path = Path(name).expanduser()
+    if os.sep in name:
+        return load(as_path)
+    files = {_short_name(path.name): path for path in (run / CHECKPOINTS).glob("[!.]*.pt")}
+    own = files.get(_short_name(name))
+    if as_path.suffix == ".pt" and as_path.is_file():
+        if own and not own.samefile(as_path):
+            raise UserError(f"checkpoint={name} could be ./{name} or {own}. Give one of these paths.")
+        return load(as_path)
+    if own:
+        return load(own)
     raise UserError(
         f"{run} has no checkpoint {name}. It has: {', '.join(sorted(p.name for p in files.values())) or 'none'}."
     )
+
+
+def _short_name(name: str) -> str:
+    return name.lower().removesuffix(".pt").removeprefix("step_").lstrip("0")

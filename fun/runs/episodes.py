@@ -6,6 +6,7 @@ import math
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -41,8 +42,7 @@ class Episodes(NamedTuple):
 
 
 def read_episodes(path: Path) -> Episodes:
-    header, rows = _read_cells(path)
-    columns = _numbers(path, header, rows)
+    columns = _numbers(path, *_read_lines(path))
     order = _order(columns)
     steps, seconds, returns, lengths = (columns[name][order] for name in REQUIRED)
     info = {unquote(name.removeprefix(INFO)): columns[name][order] for name in columns if name.startswith(INFO)}
@@ -51,8 +51,8 @@ def read_episodes(path: Path) -> Episodes:
 
 def cut_episodes(path: Path, last_step: float) -> None:
     """Leaves the file as we write it, with the episodes up to `last_step`. Columns that a user added stay."""
-    header, rows = _read_cells(path) if path.exists() and path.stat().st_size else (list(REQUIRED), [])
-    columns = _numbers(path, header, rows)
+    header, lines = _read_lines(path) if path.exists() and path.stat().st_size else (list(REQUIRED), [])
+    columns, rows = _numbers(path, header, lines), _rows(path, lines)
     kept = [rows[index] for index in _order(columns) if columns["step"][index] <= last_step]
     _write_cells(path, header if ENV in header else [*header, ENV], kept)
 
@@ -67,18 +67,18 @@ class EpisodeWriter:
     def append(self, path: Path, episodes: Sequence[EpisodeRow]) -> None:
         if self._left_as is None or self._left_as != _stamp(path):
             cut_episodes(path, math.inf)
-            self._header = _read_cells(path)[0]
+            self._header = _read_lines(path)[0]
         rows = [_cells(episode) for episode in episodes]
         if new := list(dict.fromkeys(name for row in rows for name in row if name not in self._header)):
             self._header += new
-            _write_cells(path, self._header, _read_cells(path)[1])
+            _write_cells(path, self._header, _rows(path, _read_lines(path)[1]))
         with path.open("ab") as file:
             file.write(_encoded([[row.get(name, "") for name in self._header] for row in rows]))
         self._left_as = _stamp(path)
 
     def sync(self, path: Path) -> None:
         """Waits until the disk has the rows."""
-        with path.open("ab") as file:
+        with suppress(FileNotFoundError), path.open("r+b") as file:
             os.fsync(file.fileno())
 
 
@@ -110,37 +110,48 @@ def _write_cells(path: Path, header: list[str], rows: list[list[str]]) -> None:
     write_atomically(path, _encoded([header, *(row + [""] * (len(header) - len(row)) for row in rows)]))
 
 
-def _read_cells(path: Path) -> tuple[list[str], list[list[str]]]:
+def _read_lines(path: Path) -> tuple[list[str], list[str]]:
+    """The columns' names, and the whole lines after them."""
     try:
         text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
-        header, *rows = [row for row in csv.reader(io.StringIO(text)) if "".join(row).strip()] or [[]]
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-    except csv.Error as error:
-        raise UserError(f"{path} is damaged: {error}.") from error
-    header = [name.strip().lower() if name.strip().lower() in (*REQUIRED, ENV) else name.strip() for name in header]
+    first, *lines = [line for line in text.splitlines(keepends=True) if line.strip(' \t\n,"\0')] or [""]
+    names = [name.strip() for row in _rows(path, [first]) for name in row]
+    header = [name.lower() if name.lower() in (*REQUIRED, ENV) else name for name in names]
     if not set(REQUIRED) <= set(header):
         raise UserError(
             f"{path} is damaged: its first line must name the columns {','.join(REQUIRED)}. "
             "If a spreadsheet saved it, save it again as CSV in UTF-8, with commas."
         )
-    if rows and not text.endswith("\n") and _is_half_written(header, rows[-1]):
-        rows.pop()
-    return header, rows
+    if lines and not lines[-1].endswith("\n") and _is_half_written(path, header, lines[-1]):
+        lines.pop()
+    return header, lines
 
 
-def _is_half_written(header: list[str], row: list[str]) -> bool:
-    if len(row) < len(header):
-        return True
+def _rows(path: Path, lines: list[str]) -> list[list[str]]:
     try:
-        float(row[-1] if header[-1] in REQUIRED or (header[-1].startswith(INFO) and row[-1]) else 0)
-    except ValueError:
+        return list(csv.reader(lines))
+    except csv.Error as error:
+        raise UserError(f"{path} is damaged: {error}.") from error
+
+
+def _is_half_written(path: Path, header: list[str], line: str) -> bool:
+    try:
+        _numbers(path, header, [line])
+    except UserError:
         return True
-    return False
+    return len(_rows(path, [line])[0]) < len(header)
 
 
-def _numbers(path: Path, header: list[str], rows: list[list[str]]) -> dict[str, np.ndarray]:
+def _numbers(path: Path, header: list[str], lines: list[str]) -> dict[str, np.ndarray]:
     """Our columns. Only the required ones may have no empty cell."""
+    ours = {name: index for index, name in enumerate(header) if name in (*REQUIRED, ENV) or name.startswith(INFO)}
+    if lines:
+        # Several times faster than what follows, but it takes no empty cell.
+        with suppress(ValueError):
+            table = np.loadtxt(lines, delimiter=",", quotechar='"', comments=None, usecols=[*ours.values()], ndmin=2)
+            return dict(zip(ours, table.T, strict=True))
 
     def number(row: list[str], index: int, name: str) -> float:
         cell = row[index].strip() if index < len(row) else ""
@@ -149,11 +160,8 @@ def _numbers(path: Path, header: list[str], rows: list[list[str]]) -> dict[str, 
         except ValueError:
             raise UserError(f"{path} is damaged: {name} is not a number in the row {','.join(row)[:80]!r}.") from None
 
-    return {
-        name: np.array([number(row, index, name) for row in rows], float)
-        for index, name in enumerate(header)
-        if name in (*REQUIRED, ENV) or name.startswith(INFO)
-    }
+    rows = _rows(path, lines)
+    return {name: np.array([number(row, index, name) for row in rows], float) for name, index in ours.items()}
 
 
 def _order(columns: dict[str, np.ndarray]) -> np.ndarray:

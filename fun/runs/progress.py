@@ -21,12 +21,13 @@ class Progress:
             unit_scale=True,
             smoothing=0.02,
             dynamic_ncols=True,
+            file=sys.stderr,
             disable=not sys.stderr.isatty(),
         )
 
     def show(self, steps: int, score: float | None) -> None:
         steps, now = min(steps, self._total), monotonic()
-        shown = "no game over yet" if score is None else f"score {score:.2f}"
+        shown = "no score yet" if score is None else f"score {score:.2f}"
         if not self._bar.disable:
             self._bar.set_postfix_str(shown, refresh=False)
             self._bar.update(steps - self._bar.n)

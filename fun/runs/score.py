@@ -7,6 +7,8 @@ All arrays have an entry per episode, in the order in which they ended. `values`
 of each episode, with NaN where it has none.
 """
 
+from typing import Any
+
 import numpy as np
 
 WINDOW = 100
@@ -27,6 +29,14 @@ def counted(steps: np.ndarray, lengths: np.ndarray, num_envs: int, window: int =
     ended_of_those_being_played = np.searchsorted(starts, starts, "right") - np.searchsorted(steps, starts, "right")
     # All envs start together, and to leave out some of those episodes would again be to choose by length.
     return by_start[ended_of_those_being_played >= num_envs][-max(window, num_envs) :]
+
+
+def replaces_best(summary: dict[str, Any], best: dict[str, Any], num_envs: int) -> bool:
+    """Given two checkpoints' summaries. An early score rests on few episodes, so any later checkpoint replaces it."""
+    if best["return_mean"] is None or best["episodes"] < under_way_from(num_envs):
+        return True
+    under_way = summary["return_mean"] is not None and summary["episodes"] >= under_way_from(num_envs)
+    return under_way and summary["return_mean"] > best["return_mean"]
 
 
 def mean_of(values: np.ndarray) -> float:

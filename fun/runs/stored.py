@@ -29,13 +29,19 @@ def numbered(run: Path) -> list[Path]:
 def read_run(folder: Path) -> StoredRun:
     """From the newest whole checkpoint. config.yaml and summary.json are copies, read only if there is none."""
     for path in reversed(numbered(folder)):
-        # It may be damaged in any way, or a live run may just have deleted it.
-        with suppress(Exception), zipfile.ZipFile(path) as archive:
-            (member,) = (name for name in archive.namelist() if name.endswith("/data.pkl"))
-            checkpoint = _PlainUnpickler(archive.open(member)).load()
-            return StoredRun(dict(checkpoint["config"]), dict(checkpoint["summary"]))
+        if stored := read_checkpoint_record(path):
+            return stored
     summary = _read_mapping(folder / SUMMARY, json.loads) if (folder / SUMMARY).exists() else {}
     return StoredRun(_read_mapping(folder / CONFIG, yaml.safe_load), summary)
+
+
+def read_checkpoint_record(path: Path) -> StoredRun | None:
+    """None if the file is damaged in any way, or is not there: a live run deletes its old ones."""
+    with suppress(Exception), zipfile.ZipFile(path) as archive:
+        (member,) = (name for name in archive.namelist() if name.endswith("/data.pkl"))
+        checkpoint = _PlainUnpickler(archive.open(member)).load()
+        return StoredRun(dict(checkpoint["config"]), dict(checkpoint["summary"]))
+    return None
 
 
 def _read_mapping(path: Path, parse: Any) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Ranks that a run starts for itself, so that each group of Atari envs has a process on a CPU.
+"""Ranks that a run starts for itself, so that each group of envs has a process on a CPU.
 
 A step is many small operations, which threads cannot share out. These ranks talk through socket pairs and shared
 memory: unlike torchrun's, they open no port.
@@ -11,27 +11,32 @@ import signal
 import subprocess
 import sys
 import tempfile
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import cloudpickle
 import torch
 from torch import Tensor
 
-from fun.errors import FunError, RunError
+from fun.errors import FunError, RunError, UserError
+from fun.system.console import described, say
 from fun.system.ranks import Ranks, Value
 
 # A terminal or a scheduler sends these to every process. The leader alone decides what they mean.
-LEADERS_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGUSR2}
+LEADERS_SIGNALS = {signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGUSR2}
+SECONDS_TO_END = 5  # for a process to close its envs
 ALIGNMENT = 64  # bytes; the first such block holds the flag of `any_gave_up`
 
 
 class LocalRanks(Ranks):
-    owns_a_group = True
+    launched, owns_a_group = False, True
 
     def __init__(self, rank: int, count: int, links: list[Connection], memory_file: int) -> None:
-        """The leader has a link to each helper, and a helper one to the leader."""
+        """The leader has a link to each other process, and each of those one to the leader."""
         self.rank = self.local_rank = rank
         self.count = self.local_count = count
         self._links, self._file = links, memory_file
@@ -42,7 +47,7 @@ class LocalRanks(Ranks):
             self._memory[0] = 1
         return bool(self._memory[0])
 
-    def average(self, tensors: list[Tensor]) -> None:
+    def _add_up(self, tensors: list[Tensor]) -> None:
         tables = self._tables(tensors)
         for tensor, table in zip(tensors, tables, strict=True):
             table[self.rank] = tensor
@@ -51,7 +56,6 @@ class LocalRanks(Ranks):
             torch.add(table[0], table[1], out=tensor)
             for row in table[2:]:
                 tensor += row
-            tensor /= self.count
         self.gather(None)  # all have read
 
     def _tables(self, tensors: list[Tensor]) -> list[Tensor]:
@@ -79,12 +83,12 @@ class LocalRanks(Ranks):
         return self.gather(value)[0]
 
     def fail(self, error: FunError) -> None:
-        """A helper's last message, which the leader raises."""
+        """A process's last message, which the leader raises."""
         self._send(_Failure(error))
 
     def _send(self, message: Any) -> None:
         # Connection.send would move tensors into /dev/shm, which is small in a container.
-        pickled = pickle.dumps(message)
+        pickled = cloudpickle.dumps(message)
         for link in self._links:
             with suppress(OSError):  # the next `_receive` tells why that rank has gone
                 link.send_bytes(pickled)
@@ -113,23 +117,38 @@ def _grow(file: int, size: int) -> None:
 
 
 @contextmanager
-def with_helpers(count: int, job: Callable[[Ranks], Any]) -> Iterator[Ranks]:
-    """Starts `job` as ranks 1 to count − 1, and gives rank 0. The helpers end with the block."""
+def with_processes(count: int, job: Callable[[Ranks], Any]) -> Iterator[Ranks]:
+    """Starts `job` as ranks 1 to count − 1, and gives rank 0. The other processes end with the block."""
+    try:
+        pickled = cloudpickle.dumps(job)  # by value for classes from a notebook or a script
+    except Exception as error:
+        raise UserError(
+            f"The settings cannot be sent to other processes ({described(error)}). Use env.groups=1."
+        ) from error
     with ExitStack() as held:
         memory = held.enter_context(tempfile.TemporaryFile()).fileno()
         _grow(memory, ALIGNMENT)
-        pickled, links = pickle.dumps(job), []
+        processes, links = held.enter_context(ExitStack()), []
         for rank in range(1, count):
             ours, theirs = Pipe()
             links.append(held.enter_context(ours))
             with theirs:
-                helper = held.enter_context(_start([rank, count, theirs.fileno(), memory], pickled))
-            held.callback(helper.kill)
-        yield LocalRanks(0, count, links, memory)
+                processes.callback(_end, _start([rank, count, theirs.fileno(), memory], pickled))
+        ranks = LocalRanks(0, count, links, memory)
+        # That and their closed links tell the others to end.
+        held.callback(ranks.any_gave_up, True)
+        yield ranks
+
+
+def _end(process: subprocess.Popen) -> None:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(SECONDS_TO_END)
+    process.kill()
+    process.wait()
 
 
 def _start(arguments: list[int], job: bytes) -> subprocess.Popen:
-    # Through a file, so that the leader need not wait while the helper imports torch.
+    # Through a file, so that the leader need not wait while the new process imports torch.
     with tempfile.TemporaryFile() as file:
         file.write(job)
         file.seek(0)
@@ -140,15 +159,23 @@ def _start(arguments: list[int], job: bytes) -> subprocess.Popen:
                 [sys.executable, "-P", "-c", f"from {__name__} import serve; serve(*{arguments})"],
                 stdin=file,
                 pass_fds=arguments[2:],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [*sys.path, Path.cwd()]))},
             )
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
 def serve(rank: int, count: int, link: int, memory: int) -> None:
+    # Unlike a mask, a handler is not passed on to an env's own processes, which may be closed by a signal.
+    for number in LEADERS_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, LEADERS_SIGNALS)
     ranks = LocalRanks(rank, count, [Connection(link)], memory)
     try:
         pickle.load(sys.stdin.buffer)(ranks)
     except FunError as error:
         ranks.fail(error)
+    except Exception as error:
+        say(traceback.format_exc())
+        ranks.fail(RunError(f"Process {rank + 1} of {count} crashed with {described(error)}."))

@@ -12,8 +12,9 @@ import yaml
 
 from fun.errors import RunError, UserError
 from fun.runs.events import EventWriter
-from fun.runs.folder import LOCK, locked, make_folder, write_atomically
+from fun.runs.folder import LOCK, locked, make_folder
 from fun.system.console import say
+from fun.system.files import write_atomically
 from fun.tabular.config import TabularConfig
 from fun.tabular.convergence import ConvergenceStudy
 from fun.tabular.dayan_hinton import DayanHintonStudy
@@ -25,10 +26,11 @@ def run(config: TabularConfig) -> dict[str, Any]:
     study = ConvergenceStudy(config) if config.study == "convergence" else DayanHintonStudy(config)
     folder = make_folder(config.run_dir, "tabular")
     _require_empty(folder)  # before the lock, which would leave a file in someone's folder
-    with locked(folder):
+    with locked(folder) as held:
         _require_empty(folder)
         report = study.run()
         say("\n".join(map(str, [*report.claims, *report.notes])))
+        folder = held.path
         summary = {
             "passed": all(claim.holds for claim in report.claims),
             **report.figures,

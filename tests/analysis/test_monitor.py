@@ -1,14 +1,9 @@
 import io
-import signal
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from fun.training import interludes
 from tests.analysis.helpers import command
 from tests.support import TINY, assert_identical, games, newest, run, started, summary, toy, wait_until
 
@@ -42,30 +37,10 @@ def test_a_signal_ends_an_evaluation_and_the_run_is_saved(tmp_path):
     assert summary(tmp_path)["steps"] == 24 and "eval/return_mean" not in events(tmp_path).Tags()["scalars"]
 
 
-@pytest.mark.parametrize("signalled", [None, 0, 2])
-def test_ranks_leave_an_interlude_together(signalled, monkeypatch):
-    barrier, posted, done, exchanges = threading.Barrier(3, timeout=20), [None] * 3, [], [0] * 3
-    monkeypatch.setattr(interludes, "SIGNALS", own := threading.local())
+def test_a_clip_that_cannot_be_drawn_ends_no_run(tmp_path, monkeypatch, capsys):
+    def broken(*arguments, **settings):
+        raise TypeError("no frames")
 
-    def rank(index):
-        def gather(value):
-            posted[index] = value
-            barrier.wait()
-            values = list(posted)
-            barrier.wait()
-            exchanges[index] += 1
-            if index == signalled and exchanges[index] == 3:
-                own.stop_signal = signal.SIGTERM
-            return values
-
-        def work(pulse):
-            for _ in range(10):
-                pulse()
-                done.append(index)
-
-        own.stop_signal = None
-        interludes.interlude(SimpleNamespace(leads=index == 0, gather=gather), work)
-
-    with ThreadPoolExecutor(3) as pool:
-        list(pool.map(rank, range(3)))
-    assert done == [0] * (10 if signalled is None else 2) and len(set(exchanges)) == 1
+    monkeypatch.setattr("fun.analysis.video.film.Film", broken)
+    assert run(tmp_path, *TINY, "clip_every=24", "steps=72")["finished"]
+    assert capsys.readouterr().err.count("TypeError: no frames") == 1

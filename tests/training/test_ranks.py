@@ -1,5 +1,6 @@
 import socket
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -7,10 +8,12 @@ import torch
 from fun.errors import UserError
 from fun.objectives.batches import join_envs
 from fun.system.ranks import Ranks
+from fun.training.shares import share_of
 from tests.support import (
     ENDLESS,
     TINY,
     assert_identical,
+    config_of,
     episodes,
     games,
     run,
@@ -35,7 +38,7 @@ def torchrun(*arguments):
 
 
 @contextmanager
-def two_hosts(*arguments):
+def two_hosts(*arguments, folders=(".", ".")):
     """Two ranks with no torchrun above them to pass signals on, as on separate hosts."""
     shared = {
         "WORLD_SIZE": "2",
@@ -44,15 +47,20 @@ def two_hosts(*arguments):
         "MASTER_PORT": str(free_port()),
     }
     with ExitStack() as stack:
-        yield [stack.enter_context(started("train", *arguments, environ=shared | {"RANK": rank})) for rank in "01"]
+        ranks = []
+        for rank, folder in enumerate(folders):
+            with chdir(folder):
+                ranks.append(stack.enter_context(started("train", *arguments, environ=shared | {"RANK": str(rank)})))
+        yield ranks
 
 
-def test_ranks_stay_identical_and_their_gradient_is_that_of_the_joined_batch(tmp_path):
-    settings = [*TINY, "env.num_envs=8", "max_grad_norm=1e9"]
+@pytest.mark.parametrize(("agent", "sizes"), [("fun", [4, 4]), ("lstm", [4, 3])])
+def test_ranks_stay_identical_and_their_gradient_is_that_of_the_joined_batch(agent, sizes, tmp_path):
+    settings = [*TINY, f"agent={agent}", f"env.num_envs={sum(sizes)}", "max_grad_norm=1e9"]
     torchrun("tests.training.rank_probe", tmp_path, *settings)
     first, second = (torch.load(tmp_path / f"{rank}.pt", weights_only=False) for rank in range(2))
     assert_identical(first["after"], second["after"])
-    assert not torch.equal(first["batch"][0].inputs.observation, second["batch"][0].inputs.observation)
+    assert [held["batch"][0].reward.shape[1] for held in (first, second)] == sizes
     alone = trainer_of(*settings).learner
     alone.load_state_dict(first["before"])
     alone.update(*join_envs([first["batch"], second["batch"]]), 0)
@@ -90,9 +98,32 @@ def test_killing_one_rank_ends_the_other(victim, tmp_path):
     assert ranks[0].returncode == 1 and "Lost contact with another rank" in said and "Traceback" not in said
 
 
-def test_envs_are_shared_equally_or_not_at_all():
-    ranks = Ranks()
-    ranks.count, ranks.rank = 3, 1
-    assert ranks.share_of(12) == range(4, 8)
-    with pytest.raises(UserError, match="3 ranks"):
-        ranks.share_of(16)
+def test_the_host_that_has_the_run_leads_whatever_its_rank(tmp_path):
+    disks = [tmp_path / "empty", tmp_path / "with_run"]
+    disks[0].mkdir()
+    run(disks[1] / "run", *TINY, "steps=48")
+    with two_hosts("run_dir=run", "steps=96", folders=disks) as ranks:
+        said = [rank.communicate(timeout=120)[1] for rank in ranks]
+    assert [rank.returncode for rank in ranks] == [0, 0] and "Going on from step 48" in said[1]
+    assert summary(disks[1] / "run")["steps"] == 96 and not list(disks[0].iterdir())
+
+
+def shares(count, *settings, torchrun=False):
+    config = config_of(*TINY, *settings)
+    parts = [share_of(config, SimpleNamespace(rank=rank, count=count, launched=torchrun)) for rank in range(count)]
+    assert [env for part in parts for env in part] == list(range(config.env.num_envs))
+    return [len(part) for part in parts]
+
+
+def test_envs_are_shared_in_whole_units():
+    assert shares(3, "env.num_envs=16") == shares(3, "env.num_envs=16", torchrun=True) == [6, 6, 4]
+    assert shares(2, "env.num_envs=7") == [4, 3]
+    assert shares(2, "env.num_envs=6") == [4, 2] and shares(2, "env.num_envs=6", torchrun=True) == [3, 3]
+    assert shares(2, "env.num_envs=12", "algorithm=ppo", "algorithm.minibatches=2", torchrun=True) == [8, 4]
+    with pytest.raises(UserError, match=r"in each of 3 processes. Make it a multiple of 4, and at least 12"):
+        shares(3, "env.num_envs=8", "algorithm=ppo", "algorithm.minibatches=2", torchrun=True)
+
+
+def test_a_stray_variable_of_torchrun_is_ignored(monkeypatch):
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "8")
+    assert Ranks().local_count == 1

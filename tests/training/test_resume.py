@@ -16,7 +16,7 @@ CART_POLE = ["env=gym", "env.id=CartPole-v1", "env.num_envs=4", "agent.width=8",
 @pytest.mark.parametrize(
     "settings",
     [
-        [*TINY, "env.groups=2", "agent.previous_action=true", "agent.previous_reward=true"],
+        [*TINY, "agent.previous_action=true", "agent.previous_reward=true"],
         [*TINY, "agent=lstm", "optimizer=rmsprop", "precision=bfloat16"],
         CART_POLE,
     ],
@@ -32,7 +32,7 @@ def test_a_resumed_run_equals_one_never_stopped(settings, tmp_path):
     assert seconds == sorted(seconds)
 
 
-def test_atari_goes_on_with_new_games(tmp_path, capsys):
+def test_atari_goes_on_with_new_episodes(tmp_path, capsys):
     run(
         tmp_path,
         "env.game=Pong",
@@ -42,7 +42,7 @@ def test_atari_goes_on_with_new_games(tmp_path, capsys):
         "steps=20",
     )
     assert run(tmp_path, "env.game=ALE/Pong-v5", "steps=40")["steps"] == 40
-    assert "from step 20, with new games" in capsys.readouterr().err
+    assert "from step 20, with new episodes" in capsys.readouterr().err
 
 
 def truncate(path):
@@ -64,7 +64,9 @@ def test_a_damaged_checkpoint_falls_back_and_nothing_is_logged_twice(damage, tmp
     assert "is damaged" in (said := capsys.readouterr().err) and "Falling back to step_000000000192.pt" in said
     assert_identical(newest(tmp_path)["learner"], weights)
     assert games(tmp_path) == played
-    steps = [point.step for point in EventAccumulator(str(tmp_path), {"tensors": 0}).Reload().Tensors("loss/total")]
+    # Like TensorBoard's default loader, this one ignores a purge.
+    events = EventAccumulator(str(tmp_path), {"tensors": 0}, purge_orphaned_data=False).Reload()
+    steps = [point.step for point in events.Tensors("loss/total")]
     assert steps == list(range(24, 241, 24))
 
 
@@ -111,18 +113,20 @@ def test_a_finished_run_says_so_and_changes_nothing(tmp_path, capsys):
 
 
 def test_the_last_few_and_the_best_are_kept(tmp_path):
-    run(tmp_path, *TINY, *EVERY_UPDATE, "steps=480", "keep_checkpoints=2")
-    assert [checkpoints.load(path)["steps"] for path in checkpoints.numbered(tmp_path)] == [456, 480]
+    run(tmp_path, *TINY, *EVERY_UPDATE, "steps=1200", "keep_checkpoints=2")
+    assert [checkpoints.load(path)["steps"] for path in checkpoints.numbered(tmp_path)] == [1176, 1200]
     played = [(int(step), float(score)) for step, score, _ in games(tmp_path)]
-    scores = [[score for step, score in played if step <= saved][-100:] for saved in range(24, 481, 24)]
+    scores = [[score for step, score in played if step <= saved][-100:] for saved in range(24, 1201, 24)]
     best = checkpoints.load(tmp_path / "checkpoints/best.pt")["summary"]["return_mean"]
-    assert best == pytest.approx(max(sum(recent) / len(recent) for recent in scores if recent))
+    assert best == pytest.approx(max(sum(recent) / 100 for recent in scores if len(recent) == 100))
+    assert summary(tmp_path)["return_mean"] == pytest.approx(sum(scores[-1]) / 100)
 
 
-def test_a_newer_format_is_refused_not_skipped(tmp_path):
+@pytest.mark.parametrize(("version", "message"), [(5, "Upgrade fun"), (3, "before fun's first release")])
+def test_another_format_is_refused_not_skipped(version, message, tmp_path):
     run(tmp_path, *TINY, "steps=24")
-    torch.save(newest(tmp_path) | {"format": checkpoints.FORMAT + 1}, checkpoints.numbered(tmp_path)[-1])
-    with pytest.raises(UserError, match="Upgrade fun"):
+    torch.save(newest(tmp_path) | {"format": version}, checkpoints.numbered(tmp_path)[-1])
+    with pytest.raises(UserError, match=message):
         run(tmp_path, "steps=48")
 
 

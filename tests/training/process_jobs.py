@@ -1,4 +1,4 @@
-"""What the helpers of test_helpers.py run."""
+"""What the other processes of test_processes.py run."""
 
 import torch
 
