@@ -92,8 +92,12 @@ class Trainer:
             say(f"Going on from step {self.steps:,}{'' if restored else ', with new episodes'}.")
 
     def collect(self) -> Experience | None:
-        """None if a signal cut the rollout short."""
-        return self.collector.collect(self.steps, give_up=lambda: self.ranks.any_gave_up(SIGNALS.overdue()))
+        """None if a signal cut the rollout short. Its episodes' envs are numbered over all processes."""
+        experience = self.collector.collect(self.steps, give_up=lambda: self.ranks.any_gave_up(SIGNALS.overdue()))
+        if experience is None:
+            return None
+        episodes = [(t, episode._replace(env=self.envs[episode.env])) for t, episode in experience.episodes]
+        return experience._replace(episodes=episodes)
 
     def learn(self, experience: Experience) -> dict[str, float]:
         tensors = self.learner.update(experience.rollout, experience.past_return, self.steps / self.config.steps)
