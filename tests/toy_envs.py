@@ -1,6 +1,7 @@
 """Gymnasium envs for tests. Their ids are `tests.toy_envs:NAME-v0`."""
 
 import os
+import random
 import time
 
 import gymnasium as gym
@@ -65,11 +66,16 @@ class Sampled(gym.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        return self.observation_space.sample(), {}
+        return self.look(), {}
+
+    def look(self):
+        self.observation_space.seed(int(self.np_random.integers(2**31)))
+        self.shown = self.observation_space.sample()
+        return self.shown
 
     def step(self, action):
         assert self.action_space.contains(action)
-        return self.observation_space.sample(), action, action == 1, False, {}
+        return self.look(), action, action == 1, False, {}
 
 
 SPACES = {
@@ -81,8 +87,68 @@ SPACES = {
     "tiny_image": gym.spaces.Box(0, 255, (7, 7, 3), np.uint8),
     "discrete": gym.spaces.Discrete(5),
     "dict": gym.spaces.Dict(place=gym.spaces.Discrete(4), speed=gym.spaces.Box(-1, 1, (2,))),
+    "unbounded_image": gym.spaces.Box(-np.inf, np.inf, (24, 32)),
+    "deep_image": gym.spaces.Box(0, 255, (21, 21, 32), np.uint8),
+    "picture_in_dict": gym.spaces.Dict(
+        picture=gym.spaces.Box(0, 255, (20, 20), np.uint8),
+        more=gym.spaces.Tuple([gym.spaces.MultiDiscrete([2, 3], start=[-1, 4]), gym.spaces.MultiBinary((3, 3))]),
+        text=gym.spaces.Text(5),
+    ),
     "sequence": gym.spaces.Sequence(gym.spaces.Discrete(2)),
 }
 
-for env in (Counting, Faulty, Sampled):
+
+class Dice(gym.Env):
+    """Shows and pays a new random number at each step, out of the named generator."""
+
+    observation_space = gym.spaces.Box(-np.inf, np.inf, (1,))
+    action_space = gym.spaces.Discrete(2)
+    bias = 0
+
+    def __init__(self, generator="usual", pause=0):
+        self.generator, self.pause = generator, pause
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        if seed is not None:
+            self.other = random.Random(seed)
+            kinds = {"twister": np.random.MT19937, "philox": np.random.Philox}
+            if self.generator in kinds:
+                self.np_random = np.random.Generator(kinds[self.generator](seed))
+            if self.generator == "legacy":
+                self.np_random = np.random.RandomState(seed)
+        return self.roll(), {}
+
+    def roll(self):
+        draws = {"numpy": np.random.randn, "python": lambda: random.gauss(0, 1), "attribute": self.other.random}
+        return np.float32([draws.get(self.generator, self.np_random.standard_normal)() + self.bias])
+
+    def step(self, action):
+        time.sleep(self.pause)
+        seen = self.roll()
+        return seen, seen * action, bool(seen[0] > 0.8), False, {"roll": seen[0]} if action else {}
+
+
+COIN = gym.spaces.Discrete(2)
+
+
+class Scripted(gym.Env):
+    """Has the spaces, and shows and does the things, that a test gives it."""
+
+    def __init__(self, space=COIN, actions=COIN, look=int, act=id, reward=0, over=False, info=(), draw=None):
+        self.observation_space, self.action_space = space, actions
+        self.look, self.act, self.outcome = look, act, (reward, over, False, dict(info))
+        if draw:
+            self.render, self.render_mode = draw, "rgb_array"
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.look(), {}
+
+    def step(self, action):
+        self.act(action)
+        return self.look(), *self.outcome
+
+
+for env in (Counting, Faulty, Sampled, Dice):
     gym.register(f"{env.__name__}-v0", env)

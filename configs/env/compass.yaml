@@ -4,4 +4,4 @@ defaults:
 
 name: compass
 radius: 10       # steps from the centre to each wall
-time_limit: 100  # steps in a game
+time_limit: 100  # steps in an episode

@@ -9,7 +9,7 @@ env:
   function: null       # in place of an id: a function that makes the env, from fun.train(env=make)
   kwargs: {}           # for gymnasium.make or the function, as +env.kwargs.name=value
   wrappers: []         # import paths of gymnasium.Wrapper classes, innermost first
-  subprocesses: false  # one process per env: worth it for a slow env
+  subprocesses: auto   # share a slow env out among the cores; true is one process per env, and false is none
   action_masks: true   # obey an action_mask in the info or the observation
   flatten: false       # make one vector of every Dict, Tuple and small grid, even with an image in it
   quantise: false      # round a bounded image of floats to 8 bits, which takes a quarter of the memory

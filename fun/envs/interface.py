@@ -6,6 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fun.envs.spaces import Observation
+from fun.errors import RunError
+
+
+def crash(error: Exception) -> RunError:
+    """What an env's own exception is reported as."""
+    return RunError(f"The env crashed with {type(error).__name__}: {error}")
 
 
 class Step(NamedTuple):

@@ -65,8 +65,13 @@ class EnvSource(Part):
 
     @property
     def longest_episode(self) -> int:
-        """The steps after which a periodic evaluation gives up on an episode."""
+        """The steps after which an evaluation gives up on an episode. Never below the env's own limit."""
         return 27_000
+
+    @property
+    def has_few_starts(self) -> bool:
+        """Whether a seed only picks one of a few starts, so that two episodes which agree are one, played twice."""
+        return False
 
     def human_normalised(self, score: float) -> float | None:
         """0 for random play and 1 for a human, where both are known."""
@@ -78,5 +83,5 @@ class EnvSource(Part):
 
 
 def env_seeds(key: list[int], envs: range) -> np.ndarray:
-    """A 31-bit seed per env. With `seed + i`, runs with neighbouring seeds would share nearly all games."""
+    """A 31-bit seed per env. With `seed + i`, runs with neighbouring seeds would share nearly all episodes."""
     return np.array([np.random.SeedSequence(key, spawn_key=[env]).generate_state(1)[0] >> 1 for env in envs], np.int32)

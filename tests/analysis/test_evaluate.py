@@ -6,8 +6,8 @@ import torch
 from scipy import stats
 
 from fun.analysis.evaluate import mean_interval
-from fun.envs.atari_names import rom_name
-from fun.envs.atari_scores import RANDOM_AND_HUMAN
+from fun.envs.atari.names import rom_name
+from fun.envs.atari.scores import RANDOM_AND_HUMAN
 from fun.errors import UserError
 from fun.runs import checkpoints
 from tests.analysis.helpers import command

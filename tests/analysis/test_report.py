@@ -16,7 +16,7 @@ from fun.analysis.report import command as report_command
 from fun.analysis.report import figures
 from fun.analysis.report.estimates import ATARI_5, estimate, interquartile_mean
 from fun.analysis.report.ticks import Decimals
-from fun.envs.atari_scores import RANDOM_AND_HUMAN
+from fun.envs.atari.scores import RANDOM_AND_HUMAN
 from fun.errors import UserError
 from fun.runs.events import EventWriter
 from tests.analysis.helpers import Parsed, command

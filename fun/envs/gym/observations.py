@@ -1,6 +1,8 @@
 """From the env's own observations to an agent's."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -83,6 +85,12 @@ class Table:
             if mask is not None and len(mask := flat_mask(mask)) != self._observations.choices:
                 raise ValueError(f"{MASK} has {len(mask)} entries, for {self._observations.choices} choices")
             self._masks[row] = True if mask is None else mask
+
+    def write_rows(self, rows: np.ndarray, batch: Any) -> None:
+        """For observations that come as a batch, and have no mask."""
+        for path, prepare, column in self._columns:
+            values = reduce(getitem, path, batch)
+            column[rows] = list(map(prepare, values)) if prepare else values
 
     def read(self, rows: slice | Sequence[int]) -> Observation:
         """New arrays, as the agent takes them."""

@@ -1,16 +1,14 @@
 """Finds the env that an id names."""
 
 import importlib
-import sys
 from dataclasses import replace
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from fun.errors import UserError
+from fun.settings.parts import check_module
 
 # The modules that register well-known ids, by how those begin.
 MODULES = {
@@ -24,9 +22,9 @@ def make_registered(typed: str, kwargs: dict[str, Any], checked: bool) -> gym.En
     """`checked` keeps Gymnasium's checks of the calls, which cost a cheap env a good part of its time."""
     module, _, name = typed.rpartition(":")
     if module:
-        _import(module)
-    if name not in gym.registry:
-        gym.register_envs(importlib.import_module("ale_py"))
+        check_module(module)  # which also lets Python find it in the current folder
+        importlib.import_module(module)
+    importlib.import_module("ale_py")  # which registers the Atari ids
     if name in gym.registry and not checked:
         return gym.make(replace(gym.registry[name], order_enforce=False, disable_env_checker=True), **kwargs)
     try:
@@ -37,12 +35,6 @@ def make_registered(typed: str, kwargs: dict[str, Any], checked: bool) -> gym.En
         known = [module for module, beginnings in MODULES.items() if name.startswith(beginnings)]
         advice = f"env.id={known[0] if known else 'MODULE'}:{name}"
         raise UserError(f"{error} If a module registers it, name that too: {advice}") from error
-
-
-def _import(module: str) -> None:
-    if module not in sys.modules and not find_spec(module.partition(".")[0]) and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    importlib.import_module(module)
 
 
 def portable_specs(typed: str) -> list[EnvSpec]:

@@ -2,14 +2,15 @@
 
 import inspect
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from copy import deepcopy
 from functools import cached_property, partial
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import cloudpickle
 import gymnasium as gym
 import numpy as np
+from gymnasium.wrappers import RecordVideo
 from optree import tree_map
 from pydantic import AfterValidator, PlainSerializer, model_validator
 
@@ -20,22 +21,32 @@ from fun.envs.gym.camera import GymCamera, rendered
 from fun.envs.gym.generators import Globals, keeping_globals
 from fun.envs.gym.observations import Observations, Table, has_mask
 from fun.envs.gym.parts import Channels
-from fun.envs.gym.probe import probe
+from fun.envs.gym.probe import Trial, has_mask_in_info, try_out
 from fun.envs.gym.registered import make_registered, portable_specs
 from fun.envs.interface import Envs
 from fun.envs.single import Codec
 from fun.envs.source import EnvSource
 from fun.envs.spaces import MASK, Observation, Spaces
-from fun.errors import FunError, UserError
+from fun.envs.workers import Sliced
+from fun.errors import FunError, RunError, UserError
 from fun.settings.parts import Plugin, check_module, plugin_of
 from fun.settings.schema import AnyCase
 from fun.system.console import say
+
+SMALLEST_SLICE = 7e-4  # seconds of a batch's step; for less, the messages to a worker cost what it saves
 
 
 def _with_allowed_module(typed: str) -> str:
     if module := typed.rpartition(":")[0]:
         check_module(module)
     return typed
+
+
+def _writing_no_files(wrapper: Plugin) -> Plugin:
+    """A stranger's run could name any folder, and a batch's envs would all write the same files."""
+    if issubclass(wrapper.target.cls, RecordVideo):
+        raise ValueError("RecordVideo cannot be used: clip_every and `fun video` film the env")
+    return wrapper
 
 
 def _name_of(function: Any) -> str | None:
@@ -49,7 +60,6 @@ def _name_of(function: Any) -> str | None:
 class Adapter(NamedTuple):
     observations: Observations
     actions: Actions
-    seconds_per_step: float
 
 
 class Gym(EnvSource):
@@ -57,8 +67,8 @@ class Gym(EnvSource):
     # A run stores only the function's name, which is never looked up.
     function: Annotated[Callable[..., Any] | str | None, PlainSerializer(_name_of)] = None
     kwargs: dict[str, Any]
-    wrappers: list[Annotated[Plugin, *plugin_of(gym.Wrapper, "env")]] = []  # noqa: RUF012 (pydantic copies it)
-    subprocesses: bool
+    wrappers: list[Annotated[Plugin, *plugin_of(gym.Wrapper, "env"), AfterValidator(_writing_no_files)]] = []  # noqa: RUF012 (pydantic copies it)
+    subprocesses: Annotated[Literal["auto"], AnyCase] | bool
     action_masks: bool = False
     flatten: bool = True
     quantise: bool = True
@@ -90,13 +100,42 @@ class Gym(EnvSource):
     def bytes_per_env(self) -> int:
         return 40_000_000 if self.subprocesses is True else 0
 
+    @property
+    def longest_episode(self) -> int:
+        with closing(self._own_env()) as env:
+            limit = 0
+            while isinstance(env, gym.Wrapper):
+                limit, env = max(limit, vars(env).get("_max_episode_steps", 0)), env.env
+            # MiniGrid and POPGym count their steps themselves.
+            own = [getattr(env, name, None) for name in ("max_steps", "max_episode_length")]
+        return limit or max([super().longest_episode, *(steps for steps in own if isinstance(steps, int))])
+
     def spaces(self) -> Spaces:
-        observations, actions, _ = self.adapter()
+        observations, actions = self.adapter()
         return Spaces(observations.space, actions.space)
 
     def make(self, count: int, threads: int = 1) -> Envs:
-        observations, actions, _ = self.adapter()
-        return GymEnvs(self._own_env, observations, actions, count)
+        adapter = self.adapter()
+        batch = partial(GymEnvs, self._own_env, *adapter)
+        if self.subprocesses is True:
+            return Sliced(batch, count, count, one_here=False)
+        if self.subprocesses == "auto" and min(count, threads) > 1:
+            trial = self._try_out(adapter)
+            slices = min(count, threads, int(count * trial.seconds_per_step / SMALLEST_SLICE))
+            if slices > 1:
+                with suppress(FunError):  # the env does not travel, but works here
+                    return Sliced(partial(self._batch_like, trial, adapter), count, slices, one_here=True)
+        return batch(count)
+
+    def _try_out(self, adapter: Adapter) -> Trial:
+        with closing(self._own_env()) as env:
+            return try_out(env, *adapter)
+
+    def _batch_like(self, trial: Trial, adapter: Adapter, count: int) -> Envs:
+        """Another process lacks whatever the user's script has changed in the env's module."""
+        if self._try_out(adapter).trace != trial.trace:
+            raise RunError("The env behaves differently in another process.")
+        return GymEnvs(self._own_env, *adapter, count)
 
     def single(self) -> gym.Env:
         return self._own_env(checked=True)
@@ -105,7 +144,7 @@ class Gym(EnvSource):
         return GymCodec(self, spaces)
 
     def camera(self, count: int, threads: int = 1) -> Camera:
-        observations, actions, _ = self.adapter()
+        observations, actions = self.adapter()
         try:
             if drawing := self._drawing():
                 with closing(drawing()) as env:
@@ -131,9 +170,9 @@ class Gym(EnvSource):
     def adapter(self) -> Adapter:
         with closing(self._own_env()) as env:
             own, actions = env.observation_space, Actions(env.action_space)
-            mask_in_info, seconds = probe(env, actions)
-        choices = actions.choices if self.action_masks and (mask_in_info or has_mask(own)) else 0
-        return Adapter(Observations(own, choices, self.flatten, self.quantise, self.channels), actions, seconds)
+            masked = self.action_masks and actions.choices and (has_mask(own) or has_mask_in_info(env, actions))
+        choices = actions.choices if masked else 0
+        return Adapter(Observations(own, choices, self.flatten, self.quantise, self.channels), actions)
 
     def _own_env(self, checked: bool = False, **more: Any) -> gym.Env:
         """The user's env inside the user's wrappers."""

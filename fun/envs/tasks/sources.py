@@ -29,6 +29,10 @@ class TaskSource(EnvSource):
     def camera(self, count: int, threads: int = 1) -> Camera:
         return TaskCamera(self.make(count))
 
+    @property
+    def longest_episode(self) -> int:
+        return self.make(1).time_limit
+
 
 class CompassSource(TaskSource):
     radius: Size

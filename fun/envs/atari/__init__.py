@@ -1,0 +1,5 @@
+"""Atari, through ale-py."""
+
+from fun.envs.atari.source import Atari
+
+__all__ = ["Atari"]
