@@ -10,6 +10,7 @@ __all__ = ["EnvSource", "Envs", "Spaces", "Step"]
 SOURCES = {
     "atari": "fun.envs.atari.Atari",
     "gym": "fun.envs.gym.Gym",
+    "envpool": "fun.envs.pool.EnvPool",
     "compass": "fun.envs.tasks.sources.CompassSource",
     "t_maze": "fun.envs.tasks.sources.CorridorSource",
     "non_match": "fun.envs.tasks.sources.CorridorSource",
