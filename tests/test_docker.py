@@ -47,6 +47,7 @@ def test_the_images_torch_is_within_its_range():
     ("arguments", "extras"),
     [
         (["run_dir=runs/wandb_joblib"], ""),
+        (["env=envpool"], "envpool"),
         (["-m", "hydra/launcher=submitit_slurm", "hydra/sweeper=optuna"], "slurm,optuna"),
         (["hydra/launcher=joblib", "loggers=[WandB, mlflow]"], "joblib,mlflow,wandb"),
     ],
