@@ -112,6 +112,12 @@ def test_groups_follow_the_settings_and_protocols_stay_apart(tmp_path, report):
     assert cells(report(group_by="agent.name")[0], "runs_counted") == [("1",), ("6",)]
 
 
+def test_runs_of_other_lengths_are_neither_pooled_nor_copies(tmp_path, report):
+    fake_run(tmp_path / "a", [1] * 4)
+    fake_run(tmp_path / "b", [2] * 2, steps=1e6)
+    assert cells(report()[0], "group", "iqm") == [("fun, steps=40", "1.0"), ("fun, steps=1000000", "2.0")]
+
+
 def test_a_seed_counts_once(tmp_path, report):
     fake_run(tmp_path / "a_cut_short", [9])
     fake_run(tmp_path / "b", [1] * 4)

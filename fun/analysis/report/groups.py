@@ -15,6 +15,7 @@ from fun.settings.parts import TARGET
 
 Item = TypeVar("Item")
 
+IGNORED = INCIDENTAL - {"steps"}  # a longer run is another experiment
 NAMES = ("agent.name", "preset")  # every label starts with their values
 
 
@@ -53,8 +54,8 @@ def essential(run: History) -> Stored:
     return {
         key: value
         for key, value in run.settings.items()
-        if value is not None and not any(f"{key}.".startswith(f"{name}.") for name in INCIDENTAL)
-    } | {"seed": run.settings["seed"]}
+        if value is not None and not any(f"{key}.".startswith(f"{name}.") for name in IGNORED)
+    }
 
 
 def compare(runs: list[History], group_by: list[str] | None, metric: str) -> tuple[Protocols, list[str]]:
