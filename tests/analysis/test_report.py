@@ -184,7 +184,8 @@ def test_unfinished_stopped_and_damaged_runs(tmp_path, report, capsys):
     groups, runs = report(window=1)
     assert cells(groups, "unfinished", "steps", "iqm") == [("1", "40", "5.0"), ("3", "20", "3.0")]
     assert ("stopped", "True", "mine.Solved", "20") in cells(runs, "run", "finished", "stopped_by", "steps")
-    assert len(runs) == 6 and "damaged/episodes.csv is damaged" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert len(runs) == 6 and "damaged/episodes.csv is damaged" in said and "episodes have ended: new." in said
 
 
 def test_the_episodes_that_end_first_do_not_start_the_curve(tmp_path, report):
@@ -317,7 +318,7 @@ def test_only_a_reports_own_files_are_replaced(tmp_path):
 def test_a_released_report_is_replaced(tmp_path, report):
     fake_run(tmp_path / "a", [1] * 4)
     (out := tmp_path / "out").mkdir()
-    Figure().savefig(out / "curves.png")
+    Figure(figsize=(13, 1)).savefig(out / "curves.png")
     (out / "report.html").write_text(
         '<!doctype html><html lang="en"><meta charset="utf-8">\n<title>Report on 2 runs</title>'
     )

@@ -26,9 +26,9 @@ def aggregate(protocols: Protocols, measure: Measure) -> tuple[list[Aggregate], 
         return [], []
 
     aggregates, notes = [], []
-    if unscaled := [title for title, env in envs.items() if env.human_scale is None]:
+    scaled = [title for title, env in envs.items() if env.human_scale]
+    if scaled and (unscaled := [title for title in envs if title not in scaled]):
         notes.append(f"No aggregate has {'; '.join(unscaled)}: no human score puts the returns there on one scale.")
-    scaled = [title for title in envs if title not in unscaled]
     families = [titles for titles in split(scaled, lambda title: envs[title].rules) if len(titles) > 1]
     if len({envs[title].label for title in scaled}) > 1 and not families:
         notes.append("There is no aggregate, since no two games were run under one protocol.")

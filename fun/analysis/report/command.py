@@ -1,5 +1,6 @@
 """`fun report`: curves and tables that compare many runs."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,7 @@ def run(config: ReportConfig) -> dict[str, Any]:
     panels = [_relabelled(panel, labels) for panel in panels]
     own, pooled = panels[: len(protocols)], panels[len(protocols) :]
     aggregates = [Aggregate(panel, each.envs) for panel, each in zip(pooled, aggregates, strict=True)]
-    notes = [*(f"{reason} The run is left out." for reason in skipped), *_notes_on_runs(protocols), *notes]
+    notes = [*(f"{reason} The run is left out." for reason in skipped), *_notes_on_runs(protocols, metric), *notes]
 
     curves = sheet(tables.curve_rows(panels, config.x))
     if kind:
@@ -76,11 +77,14 @@ def _relabelled(panel: Panel, labels: Labels) -> Panel:
     return Panel(labels.of(panel.title), labels.of(panel.quantity), lines)
 
 
-def _notes_on_runs(protocols: Protocols) -> Iterator[str]:
+def _notes_on_runs(protocols: Protocols, metric: str) -> Iterator[str]:
     groups = [group for each in protocols.values() for group in each]
     seeds = {run.folder for group in groups for run in group.seeds}
     if copies := [run.name for group in groups for run in group.runs if run.folder not in seeds]:
         yield f"A seed counts once, so these copies or reruns of another run are not counted: {'; '.join(copies)}."
+    if unscored := [run.name for group in groups for run in group.seeds if math.isnan(run.last(metric))]:
+        reason = ", as too few of their episodes have ended" * (metric in (RETURN, LENGTH))
+        yield f"These runs have no score{reason}: {'; '.join(unscored)}."
     if waiting := [run.name for group in groups for run in group.waiting]:
         yield f"These unfinished runs are not counted, as their groups have finished ones: {'; '.join(waiting)}."
     if stopped := [run.name for group in groups for run in group.counted if run.stopped_by]:

@@ -102,7 +102,7 @@ def _split_on(
 def _telling(runs: list[History]) -> list[str]:
     """A choice such as the algorithm comes first, so that what it implies need not be in a label."""
     keys = dict.fromkeys(key for run in runs for key in essential(run) if key != "seed")
-    return sorted(keys, key=lambda key: not key.endswith((".name", TARGET)))
+    return sorted(keys, key=lambda key: (not key.endswith((".name", TARGET)), key.startswith("env.")))
 
 
 def _chosen(runs: list[History], group_by: list[str]) -> list[str]:

@@ -22,7 +22,7 @@ _FIGURE = {
     ".png": rb"\x89PNG.{,100}tEXtSoftware\0fun report",
 }
 _PAGE = rb'<!doctype html><html lang="en">.{,2000}<title>Report on \d+ runs?</title>'
-_UNMARKED_PICTURE = rb"\x89PNG.{,100}tEXtSoftware\0Matplotlib"  # version 0.1.0 left no mark
+_UNMARKED_PICTURE = rb"\x89PNG.{12}\0\0\x05\x14.{,100}tEXtSoftware\0Matplotlib"  # of version 0.1.0: 1,300 pixels wide
 _INFO = rb'(,metric(,info\.[^,\r]*|,"info\.([^"]|"")*")*)?\r?\n'
 _SHEETS = {
     GROUPS: rb"protocol,group,runs_counted,unfinished,steps,seconds,iqm,low,high,human_normalised,settings" + _INFO,

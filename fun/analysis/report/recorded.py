@@ -30,7 +30,7 @@ class Env(NamedTuple):
 
     def marks(self, keys: Iterable[str]) -> list[str]:
         known = self.defaults | self.protocol
-        return [word(key, known[key]) for key in keys if key in known]
+        return [word(key, known[key]) for key in keys if known.get(key, []) != []]
 
 
 def plain(stored: Any) -> Any:
