@@ -147,6 +147,16 @@ def test_released_and_new_runs_that_mean_the_same_are_one_group(tmp_path, report
     ]
 
 
+@pytest.mark.parametrize(("shape", "groups"), [([4], 1), ([84, 84, 3], 2)])
+def test_how_older_runs_shaped_an_observation_matters_only_if_it_is_no_vector(tmp_path, report, shape, groups):
+    released = ("name", "num_envs", "groups", "clip_rewards", "id", "kwargs", "subprocesses")
+    for seed, env in enumerate([GYM["env"], {key: GYM["env"][key] for key in released}]):
+        fake_run(folder := tmp_path / str(seed), [1] * 4, GYM | {"env": env}, seed=seed)
+        told = {"protocol": {"name": "gym", "id": env["id"], "kwargs": {}}, "spaces": {"observation": shape}}
+        (folder / "summary.json").write_text(json.dumps(summary(folder) | told))
+    assert cells(report()[0], "protocol") == [("CartPole-v1",)] * groups
+
+
 def test_a_strangers_modules_are_not_imported_and_neither_is_torch(tmp_path, report, monkeypatch):
     (tmp_path / "theirs.py").write_text("open(__file__ + '.ran', 'w')")
     secret = "${oc.env:HOME}"

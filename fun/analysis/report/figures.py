@@ -132,6 +132,9 @@ def _draw_curves(axes: Axes, panel: Panel, axis: str, styles: Styles) -> None:
     axes.set_xlim(0, max(reach) or 1)
     axes.xaxis.set(major_locator=Roomy(), major_formatter=Decimals() if axis == "seconds" else EngFormatter(sep=""))
     axes.yaxis.set(major_locator=Roomy(), major_formatter=Decimals())
+    if not math.isfinite(axes.dataLim.y0):
+        axes.set_yticks([])
+        axes.text(0.5, 0.5, "no score yet", ha="center", va="center", color="grey", transform=axes.transAxes)
 
 
 def _draw_finals(axes: Axes, panel: Panel, names: list[str], styles: Styles) -> None:

@@ -93,7 +93,7 @@ def read_histories(places: list[str], window: int) -> tuple[list[History], list[
         # Its `steps` was lowered afterwards, or edited in a copy that has no checkpoint. What it ran is what counts.
         if run.finished and not run.stopped_by and not _kept_to_budget(run):
             run.settings["steps"] = budgets.get(run.steps[-1], int(run.steps[-1]))
-    settings = comparable([run.settings for run in runs])
+    settings = comparable([run.settings for run in runs], [run.env for run in runs])
     return [run._replace(settings=flat) for run, flat in zip(runs, settings, strict=True)], skipped
 
 

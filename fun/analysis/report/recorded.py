@@ -15,11 +15,15 @@ from fun.settings.schema import flattened
 
 Stored = dict[str, Any]
 
+# An env's settings that only shape what the agent sees. New runs have other defaults than older ones had in effect.
+SHAPING = ("action_masks", "flatten", "quantise", "channels")
+
 
 class Env(NamedTuple):
     label: str
     protocol: Stored  # by dotted key, without what is at its default: an older run does not name that
     defaults: Stored
+    vector: Stored | None  # the spaces, if the agent saw one plain vector
     frames_per_step: int | None
     human_scale: tuple[float, float] | None  # the slope and offset that make a return human-normalised
 
@@ -68,25 +72,35 @@ def read_env(settings: Stored, summary: Stored) -> Env:
     target = settings.get(TARGET) or SOURCES.get(name)
     own_settings = {key: value for key, value in settings.items() if key not in (*EnvSource.model_fields, TARGET)}
     protocol = {"name": name, **summary.get("protocol", own_settings)}
+    spaces = summary.get("spaces", {})
+    vector = spaces if isinstance(shape := spaces.get("observation"), list) and len(shape) == 1 else None
     if target not in SOURCES.values():
         label = class_name(str(target)) if name in SOURCES else name
-        return Env(label, flattened(protocol | {TARGET: target}), {}, summary.get("frames_per_step"), None)
+        return Env(label, flattened(protocol | {TARGET: target}), {}, vector, summary.get("frames_per_step"), None)
     schema = resolve_name(str(target))
     source = schema.model_construct(**settings | protocol)  # to validate would import its wrappers
     defaults = flattened(_defaults(schema))
     protocol = {key: value for key, value in flattened(protocol).items() if (key, value) not in defaults.items()}
     zero, one = source.human_normalised(0), source.human_normalised(1)
-    return Env(source.label, protocol, defaults, source.frames_per_step, None if zero is None else (one - zero, zero))
+    scale = None if zero is None else (one - zero, zero)
+    return Env(source.label, protocol, defaults, vector, source.frames_per_step, scale)
 
 
-def comparable(runs: Sequence[Stored]) -> list[Stored]:
+def comparable(runs: Sequence[Stored], envs: Sequence[Env]) -> list[Stored]:
     """The runs' settings by dotted key, such that settings which mean the same are equal."""
     kinds = {(_agent_name(run["agent"]), run["env"]["name"]) for run in runs}
     shapes = {(_agent_name(run["agent"]), run["env"]["name"], frozenset([*run["agent"], *run["env"]])) for run in runs}
     if len(shapes) > len(kinds) or len(set(map(frozenset, runs))) > 1:
-        runs = [_completed(run) for run in runs]
+        newer = [(run["env"], env) for run, env in zip(runs, envs, strict=True) if set(SHAPING) <= set(run["env"])]
+        runs = [_completed(_shaped_like(run, env, newer)) for run, env in zip(runs, envs, strict=True)]
     flat = [flattened(run) | {"agent.name": _agent_name(run["agent"])} for run in runs]
     return [{key: value for key, value in run.items() if not (key.endswith(TARGET) and _ours(value))} for run in flat]
+
+
+def _shaped_like(run: Stored, env: Env, newer: Sequence[tuple[Stored, Env]]) -> Stored:
+    """An older run that saw the same plain vector as a newer one had that run's `SHAPING`, in effect."""
+    twin = next((settings for settings, other in newer if env.vector and other == env), {})
+    return run | {"env": {key: twin[key] for key in SHAPING if key in twin} | run["env"]}
 
 
 def _ours(target: Any) -> bool:
