@@ -1,15 +1,15 @@
 """The types and limits of the analysis commands' settings. Their meanings and defaults are in configs/."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from fun.settings.schema import AnyCase, Count, Device, Folder, Precision, Seed, Settings
 
-Names = Annotated[
-    list[Folder], Field(min_length=1), BeforeValidator(lambda given: given if isinstance(given, list) else [given])
-]
+if TYPE_CHECKING:
+    from fun.envs import EnvSource
+
 Episodes = Annotated[int, Field(ge=1, le=1_000_000)]
 Goals = Annotated[Literal["own", "swapped", "random", "zero"], AnyCase]
 
@@ -30,12 +30,22 @@ class OneRun(Settings):
     checkpoint: str
 
 
+def _only_settings(given: Any) -> Any:
+    if not isinstance(given, dict | None):
+        raise ValueError("the run says which env it is. Change one of its settings, as in env.sticky_actions=0.25")
+    return given or {}
+
+
 class Playing(OneRun):
+    env: Annotated[dict[str, Any], BeforeValidator(_only_settings)]
     greedy: bool
-    max_steps: Count
+    max_steps: Count | None
     seed: Seed
     device: Device
     precision: Precision
+
+    def step_limit(self, env: "EnvSource") -> int:
+        return self.max_steps or env.longest_episode
 
 
 class EvalConfig(Playing):
@@ -52,6 +62,7 @@ class VideoConfig(Playing):
 class InspectConfig(Playing):
     out: Annotated[str, _ending_in(".html")] | None
     episodes: Annotated[int, Field(ge=1, le=256)]
+    map_steps: Count
     held_goals: Annotated[int, Field(ge=1, le=32)]
     subgoals: Annotated[int, Field(ge=1, le=32)]
     lookahead: Annotated[int, Field(ge=1, le=10_000)]
@@ -60,10 +71,3 @@ class InspectConfig(Playing):
 
 class ExportConfig(OneRun):
     out: Annotated[str, _ending_in(".pt2", ".onnx")] | None
-
-
-class ReportConfig(Settings):
-    runs: Names
-    out: Folder
-    group_by: Names | None
-    window: Episodes

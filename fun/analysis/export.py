@@ -1,5 +1,6 @@
 """`fun export`: one recurrent step as a file that runs without this package."""
 
+import io
 import json
 import logging
 import warnings
@@ -8,23 +9,23 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
+from torch.export import ExportedProgram
 
-from fun.acting.step import RecurrentStep
-from fun.agents.base import Inputs
+from fun.acting.step import RecurrentStep, step_of
+from fun.analysis.action_rule import action_rule
 from fun.analysis.config import ExportConfig
-from fun.analysis.documents import writing
 from fun.analysis.trained import Trained, load_trained
-from fun.errors import UserError
+from fun.errors import RunError, UserError
+from fun.system.files import writing
 
 OUTPUTS = ["logits", "values", "next_state"]
 NOTE = "fun.json"  # the description's name inside the file
 
 
-def describe(trained: Trained, example: dict[str, torch.Tensor]) -> dict[str, Any]:
+def describe(trained: Trained, step: RecurrentStep, example: dict[str, Tensor]) -> dict[str, Any]:
     agent, env = trained.agent, trained.config.env
-    noise = agent.draw_noise(1, len(example["age"]), torch.Generator(), explore=False)
-    inputs = Inputs._make([*(example[name][None] for name in Inputs._fields[:-1]), noise])
-    outputs, _ = agent(inputs, agent.initial_state(len(example["age"])))
+    outputs, _ = step.advance(*step.nested(*example.values()))
     return {
         "checkpoint_steps": trained.steps,
         "inputs": {
@@ -33,10 +34,37 @@ def describe(trained: Trained, example: dict[str, torch.Tensor]) -> dict[str, An
         },
         "outputs": OUTPUTS,
         "actions": agent.spaces.describe()["actions"],
+        "action_rule": action_rule(trained),
         "values": list(agent.values(outputs)),
         "clip_rewards": env.clip_rewards,
         "protocol": env.protocol(),
     }
+
+
+def _trace(step: RecurrentStep, example: dict[str, Tensor]) -> ExportedProgram:
+    shapes: Any = torch.export.ShapesCollection()
+    envs = torch.export.Dim("envs")
+    for tensor in example.values():
+        shapes[tensor] = {0: envs}
+    return torch.export.export(step, tuple(example.values()), dynamic_shapes=shapes)
+
+
+def _as_pt2(program: ExportedProgram, description: dict[str, Any]) -> bytes:
+    # Through memory, because torch aborts the process when a write fails.
+    torch.export.save(program, file := io.BytesIO(), extra_files={NOTE: json.dumps(description)})
+    return file.getvalue()
+
+
+def _as_onnx(program: ExportedProgram, description: dict[str, Any]) -> bytes:
+    # The exporter warns about torch's own deprecations, and about torchvision, which is not used.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        converted = torch.onnx.export(
+            program, input_names=list(description["inputs"]), output_names=OUTPUTS, verbose=False
+        )
+    assert converted
+    converted.model.metadata_props[NOTE] = json.dumps(description)
+    return converted.model_proto.SerializeToString()
 
 
 @torch.no_grad()
@@ -47,20 +75,17 @@ def run(config: ExportConfig) -> dict[str, Any]:
         raise UserError("ONNX needs an extra: pip install 'feudal-networks[onnx]'.")
     trained = load_trained(config.run, config.checkpoint)
     # The archive warns about weights that are stored channels-last.
-    step = RecurrentStep(trained.agent).eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    step = step_of(trained.agent).eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     example = step.first_inputs(2)  # a size of 1 would be taken as fixed
-    description = describe(trained, example)
-    shapes = [{0: torch.export.Dim("envs")}] * len(example)
-    with writing(out) as draft, draft.open("wb") as file:
-        program = torch.export.export(step, tuple(example.values()), dynamic_shapes=shapes)
-        if as_onnx:
-            # The exporter warns about torch's own deprecations, and about torchvision, which is not used.
-            logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-            with warnings.catch_warnings(action="ignore", category=FutureWarning):
-                converted = torch.onnx.export(program, output_names=OUTPUTS, verbose=False)
-            assert converted
-            converted.model.metadata_props[NOTE] = json.dumps(description)
-            file.write(converted.model_proto.SerializeToString())
-        else:
-            torch.export.save(program, file, extra_files={NOTE: json.dumps(description)})
+    description = describe(trained, step, example)
+    with writing(out) as draft:
+        try:
+            content = (_as_onnx if as_onnx else _as_pt2)(_trace(step, example), description)
+        except Exception as error:  # a user's network may do what torch cannot trace, in many ways
+            cause = str(error).strip().partition("\n")[0]
+            raise RunError(
+                f"torch cannot export this agent for any number of envs ({type(error).__name__}: {cause}). "
+                "Its forward pass must not branch on a tensor's values, or fix the batch size as len() does."
+            ) from error
+        draft.write_bytes(content)
     return {"out": str(out), **description}

@@ -21,11 +21,12 @@ class Policy:
         self.greedy, self._actor = greedy, Actor(self.agent, 1, self.config.env.clip_rewards)
         self._generator = torch.Generator(self.agent.device).manual_seed(seed)
         self._codec = self.config.env.codec(self.agent.spaces)
+        self._shapes = tree_map(lambda space: space.shape, self.agent.spaces.parts)
         self.reset()
 
     def make_env(self) -> gym.Env:
-        """The env that the agent was trained on."""
-        return self.config.env.single()
+        """The env that the agent was trained on, with the changes that it was loaded with."""
+        return Trained(self.agent, self.config, self.steps).under({}).config.env.single()
 
     def reset(self) -> None:
         self._actor.begin()
@@ -43,11 +44,11 @@ class Policy:
             encoded = self._codec.encode(observation, info)
         except (ValueError, TypeError, LookupError) as error:
             raise UserError(f"This is not an observation of {self.config.env.label}: {error}") from error
-        wanted, given = (tree_map(lambda part: part.shape, parts) for parts in (self.agent.spaces.parts, encoded))
-        if given != wanted:
-            raise UserError(f"The agent takes observations of shape {wanted}, not {given}.")
+        if (given := tree_map(lambda part: part.shape, encoded)) != self._shapes:
+            raise UserError(f"The agent takes observations of shape {self._shapes}, not {given}.")
         return encoded
 
+    @torch.inference_mode()
     def act(self, observation: Any, reward: float | None = None, info: dict[str, Any] | None = None) -> Any:
         """Only an agent with `previous_reward` needs the last step's reward, and only a mask needs its `info`."""
         actor, encoded = self._actor, self.encode(observation, info)

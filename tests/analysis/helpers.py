@@ -1,3 +1,5 @@
+import resource
+from contextlib import contextmanager
 from html.parser import HTMLParser
 from pkgutil import resolve_name
 
@@ -9,6 +11,17 @@ def command(name, *overrides, **values):
     """Runs a command in this process."""
     typed = [*overrides, *(f"{key}={value}" for key, value in values.items())]
     return resolve_name(COMMANDS[name].runner)(load_config(name, typed))
+
+
+@contextmanager
+def file_size_limit(size):
+    """A write past it fails as on a full disk."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 class Parsed(HTMLParser):

@@ -5,13 +5,15 @@ import pytest
 import torch
 from scipy import stats
 
-from fun.analysis.evaluate import mean_interval
+from fun.analysis.intervals import Sample
 from fun.envs.atari.names import rom_name
 from fun.envs.atari.scores import RANDOM_AND_HUMAN
 from fun.errors import UserError
 from fun.runs import checkpoints
+from fun.settings.compose import load_config
 from tests.analysis.helpers import command
-from tests.support import TINY, fun, newest, run, toy
+from tests.analysis.parts import own
+from tests.support import TINY, config_of, fun, newest, run, toy
 
 ON_ONE_RUN = ["eval", "video", "inspect", "export"]
 
@@ -37,7 +39,7 @@ def test_scores_are_unclipped_and_sampled_unless_greedy(tmp_path):
 
 
 @pytest.mark.parametrize(("truncates", "max_steps", "score"), [(True, 99, 28), (False, 4, 10)])
-def test_games_that_a_limit_ends_are_counted(truncates, max_steps, score, tmp_path):
+def test_episodes_that_a_limit_ends_are_counted(truncates, max_steps, score, tmp_path):
     folder = biased(tmp_path, [0.0, 50], *toy("Counting", truncates=truncates))
     result = command("eval", run=folder, episodes=3, max_steps=max_steps)
     assert (result["cut_off"], result["return_mean"]) == (3, score)
@@ -57,8 +59,33 @@ def test_the_table_names_57_real_games():
 
 def test_the_interval_is_students():
     scores = np.array([1.0, 4, 4, 9])
-    assert mean_interval(scores) == pytest.approx(stats.ttest_1samp(scores, 0).confidence_interval())
-    assert mean_interval(scores[:1]) is None
+    for repeats in (1, 25):
+        interval = Sample(scores, np.full(4, repeats)).interval()
+        assert interval == pytest.approx(stats.ttest_1samp(scores, 0).confidence_interval())
+    assert Sample(scores[:1], np.array([9])).interval() is None
+
+
+def test_an_atari_episode_that_is_played_again_counts_once(pong_run):
+    greedy, sampled = (command("eval", "env.noop_max=0", run=pong_run, episodes=3, greedy=g) for g in (True, False))
+    assert (greedy["episodes"], greedy["distinct_episodes"], greedy["return_interval"]) == (3, 1, None)
+    assert sampled["distinct_episodes"] == 3 and sampled["return_interval"]
+
+
+def test_equal_outcomes_of_a_random_env_all_count_and_its_info_is_averaged(trained_run):
+    result = command("eval", run=trained_run(*own("Coin", size=3)), episodes=200, greedy=True)
+    wins = np.arange(200) < round(200 * result["return_mean"])
+    assert result["return_interval"] == pytest.approx(stats.ttest_1samp(wins, 0).confidence_interval())
+    assert 0.35 < result["info_mean"]["is_success"] == result["return_mean"] < 0.65
+    assert result["info_episodes"] == {"is_success": 200}
+
+
+def test_only_the_envs_own_time_limit_ends_an_episode(pong_run):
+    for skip in (1, 4):
+        changes = [f"env.frame_skip={skip}", "env.noop_max=0"]
+        result, unlimited = (command("eval", *changes, run=pong_run, episodes=1, max_steps=n) for n in ("null", 999))
+        assert result["length_mean"] == unlimited["length_mean"] > 150 / skip
+    config = load_config("eval", ["run=some"])
+    assert config.step_limit(config_of("env.frame_skip=1").env) >= 108_000
 
 
 def test_the_last_the_best_or_a_named_checkpoint(tmp_path):

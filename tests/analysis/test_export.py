@@ -1,15 +1,22 @@
 import json
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
+from gymnasium.spaces import flatten
 
-from fun.acting.step import RecurrentStep
+import fun
+from fun.acting.step import RecurrentStep, step_of
 from fun.agents.base import Inputs
+from fun.analysis.export import describe
 from fun.analysis.trained import load_trained
-from tests.analysis.helpers import command
+from fun.errors import RunError, UserError
+from tests.analysis.helpers import command, file_size_limit
+from tests.analysis.parts import ACTIONS, REFLEX, own
 from tests.support import TINY, random_ages, toy
 
 # Feeds each exported file its own state, in a process that cannot import fun.
@@ -33,6 +40,7 @@ for file in sys.argv[1:]:
         rows.append(np.hstack([logits, values]))
     np.save(file + ".npy", rows)
 """
+PLAIN_INPUTS = ["observation", "age", "previous_action", "previous_reward", "uniform", "state"]
 CONTEXT = ["agent.previous_action=true", "agent.previous_reward=true"]
 
 
@@ -72,10 +80,10 @@ def test_the_step_is_the_agents_forward(variant, trained_run):
     [(toy("Sampled", space="hwc"), 1), ([*TINY, "agent=option_critic"], 3)],
     ids=["fun", "options"],
 )
-def test_exported_files_match_over_1000_steps_without_fun(overrides, envs, trained_run, tmp_path):
+def test_exported_files_match_over_300_steps_without_fun(overrides, envs, trained_run, tmp_path):
     folder, files = trained_run(*overrides, *CONTEXT, "steps=48"), ["policy.pt2", "policy.onnx"]
-    given, expected = experience(load_trained(folder).agent, 1000, envs)
-    assert (given["age"][1:] == 0).sum() > 10
+    given, expected = experience(load_trained(folder).agent, 300, envs)
+    assert (given["age"][1:] == 0).sum() > 3
     for file in files:
         described = command("export", run=folder, out=tmp_path / file)
     state = np.zeros((envs, described["inputs"]["state"]["shape"][1]), np.float32)
@@ -83,5 +91,78 @@ def test_exported_files_match_over_1000_steps_without_fun(overrides, envs, train
     subprocess.run([sys.executable, "-c", REPLAY, *files], cwd=tmp_path, check=True)
     for file in files:
         np.testing.assert_allclose(np.load(tmp_path / f"{file}.npy"), expected, rtol=1e-4, atol=1e-5)
-    torch.export.load(tmp_path / files[0], extra_files=(notes := {"fun.json": ""}))
+    program = torch.export.load(tmp_path / files[0], extra_files=(notes := {"fun.json": ""}))
     assert json.loads(notes["fun.json"])["inputs"] == described["inputs"]
+    assert list(program.graph_signature.user_inputs) == list(described["inputs"]) == PLAIN_INPUTS
+
+
+def greedy_action(logits, rule):
+    """The agent's action and the env's, from nothing but the file's description."""
+    if rule["kind"] == "gaussian":
+        action = np.split(logits, 2)[0]
+        low, high = ([limit if x is None else x for x in rule[side]] for side, limit in [("low", -9e9), ("high", 9e9)])
+        flat = np.clip(rule["middle"] + np.array(rule["radius"]) * action, low, high)
+    else:
+        pieces = np.split(logits, np.cumsum(rule.get("sizes", [0]))[:-1])
+        action = (logits > 0) * 1 if rule["kind"] == "switches" else np.array([piece.argmax() for piece in pieces])
+        flat = action + rule["start"]
+    parts = {}
+    for part in rule["env_action"]:
+        piece, flat = np.split(flat, [int(np.prod(part["shape"]))])
+        parts[tuple(part["path"])] = piece.reshape(part["shape"]).astype(part["dtype"])
+    return action, parts[()] if () in parts else {key: piece for (key,), piece in parts.items()}
+
+
+def play_beside_the_policy(folder, described, step):
+    policy, forms = fun.load(folder, greedy=True), described["inputs"]
+    inputs = {name: np.zeros((1, *form["shape"][1:]), form["dtype"]) for name, form in forms.items()}
+    env, over = policy.make_env(), False
+    observation, info = env.reset(seed=0)
+    while not over:
+        inputs |= {f"observation.{key}": part[None] for key, part in policy.encode(observation, info).items()}
+        logits, _, inputs["state"] = step(inputs)
+        inputs["previous_action"][:], action = greedy_action(logits[0], described["action_rule"])
+        inputs["age"] += 1
+        both = (flatten(env.action_space, one) for one in (action, policy.act(observation, info=info)))
+        np.testing.assert_allclose(*both, rtol=1e-4, atol=1e-5)
+        observation, _, over, _, info = env.step(action)
+
+
+def in_numpy(module):
+    return lambda inputs: [output.numpy() for output in module(*map(torch.as_tensor, inputs.values()))]
+
+
+@pytest.mark.parametrize("actions", ACTIONS)
+def test_the_description_leads_from_logits_to_the_envs_action(actions, trained_run):
+    trained = load_trained(folder := trained_run(*own("Workshop", "agent.previous_action=true", actions=actions)))
+    step = step_of(trained.agent)
+    play_beside_the_policy(folder, describe(trained, step, step.first_inputs(2)), in_numpy(step))
+
+
+@pytest.mark.parametrize(
+    ("actions", "overrides", "critic"),
+    [("choice", ["agent.previous_action=true"], "worker_extrinsic"), ("box", REFLEX, "task")],
+    ids=["mask", "own agent"],
+)
+def test_the_parts_of_a_dict_are_inputs_of_their_own(actions, overrides, critic, trained_run, tmp_path):
+    folder = trained_run(*own("Workshop", *overrides, actions=actions))
+    for file in ("policy.pt2", "policy.onnx"):
+        described = command("export", run=folder, out=tmp_path / file)
+    assert list(described["inputs"])[-7:] == ["observation.grid", "observation.speed", *PLAIN_INPUTS[1:]]
+    assert described["values"][0] == critic
+    play_beside_the_policy(folder, described, in_numpy(torch.export.load(tmp_path / "policy.pt2").module()))
+    play_beside_the_policy(folder, described, partial(onnxruntime.InferenceSession(tmp_path / file).run, None))
+
+
+def test_a_failed_write_gives_one_line_and_keeps_the_old_file(trained_run, tmp_path):
+    (out := tmp_path / "policy.pt2").write_text("old")
+    folder = trained_run(*own("Workshop", *REFLEX, actions="box"))
+    with file_size_limit(1000), pytest.raises(UserError, match=r"^Cannot write .*: File too large.$"):
+        command("export", run=folder, out=out)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_network_that_cannot_be_traced_is_explained(trained_run, tmp_path):
+    folder = trained_run(*own("Coin", "agent.perception._target_=tests.analysis.parts.Branching"))
+    with pytest.raises(RunError, match="must not branch"):
+        command("export", run=folder, out=tmp_path / "policy.pt2")

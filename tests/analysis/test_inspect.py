@@ -5,11 +5,12 @@ import pytest
 import torch
 
 from fun.acting.player import Player
-from fun.analysis.goals.studies import Reel, haunts, peaks, subgoal_votes, typical_goals
+from fun.analysis.goals.inspection import verdict
+from fun.analysis.goals.recording import FrameStore
+from fun.analysis.goals.studies import occupancy, peaks, subgoal_votes, typical_goals
 from fun.analysis.trained import load_trained
 from fun.envs.tasks.maps import SIDE
 from fun.objectives.directions import unit
-from fun.settings.compose import load_config
 from tests.analysis.helpers import Parsed, command
 
 
@@ -25,6 +26,7 @@ def test_votes_against_a_plain_loop(compass_run):
 
 def test_peaks_keep_their_distance():
     assert peaks(np.array([0, 3, 5, 4, 0, 0, 2, 0, 1]), count=4, apart=3) == [2, 6]
+    assert peaks(np.array([0, 1, 0, 3, 0, 2]), count=2, apart=1) == [3, 5]
 
 
 def test_a_held_goal_comes_from_each_cluster():
@@ -33,21 +35,21 @@ def test_a_held_goal_comes_from_each_cluster():
     assert len(typical_goals(pool[:1].repeat(5, 1), 3)) == 1
 
 
-def test_the_reel_gives_back_pictures_and_their_background(tmp_path):
+def test_the_store_gives_back_pictures_and_their_background(tmp_path):
     pictures = np.full((9, 4, 9, 3), 7, np.uint8)
     pictures[range(9), 1, range(9)] = 200
-    with (tmp_path / "reel").open("w+b") as file:
-        reel = Reel(file)
+    with (tmp_path / "store").open("w+b") as file:
+        store = FrameStore(file)
         for picture in pictures:
-            reel.append(picture)
-        assert np.array_equal(reel.pictures([8, 2]), pictures[[8, 2]]) and (reel.background() == 7).all()
+            store.append(picture)
+        assert np.array_equal(store.pictures([8, 2]), pictures[[8, 2]]) and (store.background() == 7).all()
 
 
 def test_the_map_shows_where_a_held_goal_leads(compass_run):
     agent, config, _ = load_trained(compass_run)
     agent.worker.scores = lambda _, order: 100 * order[..., :4]  # goal i means action i
-    camera, settings = config.env.camera(3), load_config("inspect", ["run=x"])
-    east = haunts(Player(agent, camera, 3, False), camera, np.zeros((SIDE, SIDE, 3)), torch.eye(8)[1], settings)
+    camera, background = config.env.camera(3), np.zeros((SIDE, SIDE, 3))
+    east = occupancy(Player(agent, camera, 3, False), camera, background, torch.eye(8)[1], 0, False, 99)
     centres = ((np.arange(7) + 0.5) * SIDE / 7).astype(int)
     expected = np.zeros((7, 7))
     expected[3, 3:6] = 1 / 3
@@ -61,3 +63,11 @@ def test_the_page_stands_alone_and_keeps_a_name_as_text(source, max_steps, reque
     page = Parsed(folder / "inspect.html")
     assert "The goals of <script>=1" in page.texts and "script" not in page.tags and "goal reliance" in page.texts
     assert [source[:15] for source in page.sources] == ["data:image/png;"] * 3
+    text = " ".join(page.texts).lower()
+    assert "goal reliance is unknown" in text and f"cut off after {max_steps} steps" in text
+    assert not any(claim in text for claim in ("waypoint", "sub-polic", "sub-goal"))
+
+
+def test_a_reliance_that_may_be_zero_is_no_evidence():
+    relies = [verdict({"goal_reliance": 0.2, "goal_reliance_interval": [low, 0.5]})[0] for low in (-0.1, 0, 0.1)]
+    assert relies == [False, False, True]

@@ -5,11 +5,14 @@ import torch
 from fun.acting.episodes import first_episodes
 from fun.acting.player import Player
 from fun.analysis import evaluate
-from fun.analysis.goals.interventions import ForeignCosine, goal_reliance
+from fun.analysis.goals.reliance import ForeignCosine, goal_reliance
+from fun.analysis.intervals import Sample
 from fun.analysis.trained import load_trained
 from fun.objectives.directions import cosine
 from fun.settings.compose import load_config
-from tests.support import run
+from tests.analysis.helpers import Parsed, command
+from tests.analysis.parts import own
+from tests.support import run, toy
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +23,9 @@ def trained(tmp_path_factory):
 
 
 def scores(folder, goals):
-    return evaluate.run(load_config("eval", [f"run={folder}", f"goals={goals}", "episodes=300", "device=cpu"]))
+    return evaluate.run(
+        load_config("eval", [f"run={folder}", f"goals={goals}", "episodes=300", "num_envs=300", "device=cpu"])
+    )
 
 
 def test_with_the_defaults_the_manager_steers(trained):
@@ -66,9 +71,34 @@ def test_the_foreign_cosine_against_a_literal_loop(trained):
     assert len(over) == 4 and watcher.mean == pytest.approx(torch.stack(cosines).mean().item(), abs=1e-5)
 
 
+def reliance(*returns, repeats=1):
+    return goal_reliance(*(Sample(scores, np.full(len(scores), repeats)) for scores in returns))
+
+
 def test_goal_reliance_and_its_interval():
     noise = np.tile([-1.0, 1.0], 50)
-    reliance, (low, high) = goal_reliance(10 + noise, 4 + noise, 2 + noise)
+    found = reliance(10 + noise, 4 + noise, 2 + noise)
     # By the delta method its standard error is sqrt(0.25² + 1 + 0.75²) / 80.
-    assert reliance == 0.75 and (low, high) == pytest.approx((0.719, 0.781), abs=0.004)
-    assert goal_reliance(noise, noise - 1, noise) == (None, None)
+    assert found["goal_reliance"] == 0.75
+    assert found["goal_reliance_interval"] == pytest.approx((0.719, 0.781), abs=0.004)
+    assert reliance(10 + noise, 4 + noise, 2 + noise, repeats=9) == found
+    assert reliance(noise, noise - 1, noise)["goal_reliance"] is None
+
+
+def test_one_episode_gets_a_partner_but_no_interval(trained_run):
+    result = command(
+        "eval", run=trained_run(*own("Uneven", "agent.previous_action=true")), goals="swapped", episodes=1, num_envs=1
+    )
+    assert result["obedience"] is not None and result["goal_reliance_interval"] is None
+    assert "two different episodes" in result["goal_reliance_unknown"]
+
+
+def test_envs_that_play_one_episode_say_nothing_of_the_goals(trained_run):
+    result = command("eval", run=trained_run(*toy("Counting"), "steps=24"), goals="swapped", greedy=True, episodes=4)
+    assert (result["goal_reliance"], result["obedience"]) == (None, None)
+    assert "its own goals back" in result["goal_reliance_unknown"]
+
+
+def test_the_page_speaks_of_sub_policies_where_the_worker_relies_on_its_goals(trained, tmp_path):
+    command("inspect", run=trained, out=tmp_path / "page.html", reliance_episodes=40, held_goals=1)
+    assert {"Sub-policies", "Sub-goals"} < set(Parsed(tmp_path / "page.html").texts)

@@ -12,12 +12,12 @@ from fun.analysis.trained import load_trained
 from fun.analysis.video.charts import WIDTH, Readings
 from fun.envs.tasks.maps import AGENT, TARGET
 from fun.errors import UserError
-from tests.analysis.helpers import command
+from tests.analysis.helpers import command, file_size_limit
 from tests.support import TINY, config_of, toy
 
 
 @pytest.mark.parametrize("name", ["game.mp4", "game.GIF"])
-def test_the_video_has_a_colour_frame_for_each_step_of_evals_game(name, pong_run, tmp_path):
+def test_the_video_has_a_colour_frame_for_each_step_of_evals_episode(name, pong_run, tmp_path):
     result = command("video", run=pong_run, out=tmp_path / name, seed=3)
     scores = command("eval", run=pong_run, episodes=1, seed=3)
     assert (result["return"], result["length"]) == (scores["return_mean"], scores["length_mean"])
@@ -31,6 +31,18 @@ def test_the_video_has_a_colour_frame_for_each_step_of_evals_game(name, pong_run
 def test_a_place_that_cannot_be_written_is_named(compass_run):
     with pytest.raises(UserError, match="Cannot write"):
         command("video", run=compass_run, out=compass_run / "config.yaml/game.mp4")
+
+
+@pytest.mark.parametrize("name", ["a:b.mp4", "video.gif"])
+def test_a_failed_write_gives_one_line_and_keeps_the_old_video(name, compass_run, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    command("video", run=compass_run, out=name)
+    whole = (tmp_path / name).read_bytes()
+    capfd.readouterr()
+    for limit in (1000, len(whole) - 1):
+        with file_size_limit(limit), pytest.raises(UserError, match=f"^Cannot write {name}: File too large.$"):
+            command("video", run=compass_run, out=name)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [whole] and not capfd.readouterr().err
 
 
 def test_the_colour_twin_plays_the_same_game():
@@ -73,7 +85,7 @@ def test_an_env_that_can_draw_itself_does():
         assert camera.look().shape == (1, 210, 160, 3)
 
 
-def test_the_strip_shows_the_papers_intrinsic_reward(trained_run):
+def test_the_charts_show_the_papers_intrinsic_reward(trained_run):
     agent, config, _ = load_trained(trained_run(*TINY, "env.radius=20", "agent.horizons=[3]", "steps=24"))
     readings, latents, goals = Readings(agent), [], []
     for t, moment in enumerate(first_episodes(Player(agent, config.env.make(1), 1, False), [0], False, 9)):

@@ -1,4 +1,4 @@
-"""What an agent thinks at each step, drawn as moving curves beside its game."""
+"""What an agent thinks at each step, drawn as moving curves beside its episode."""
 
 import math
 from collections import defaultdict, deque
@@ -16,13 +16,14 @@ from fun.objectives.feudal import intrinsic_reward
 
 SPAN = 120  # steps in view
 WIDTH, MARGIN, LINE = 320, 8, 18  # pixels
+MOST_VALUES = 5  # more curves would be too flat to read
 TURN = 45  # degrees from the goal at the last mark
 PAPER, INK, FAINT, MARK = (20, 22, 28), (225, 225, 225), (70, 74, 84), (150, 110, 30)
 COLOURS = [(110, 180, 255), (200, 150, 255), (120, 220, 140), (255, 190, 70)]
 
 
 class Readings:
-    """Follows one game from its first step."""
+    """Follows one episode from its first step."""
 
     def __init__(self, agent: Agent) -> None:
         self.agent, self.steps, self.turned = agent, 0, False
@@ -32,10 +33,14 @@ class Readings:
 
     @torch.inference_mode()
     def take(self, outputs: Any) -> dict[str, float]:
+        values = self.agent.values(outputs)
+        # FuN's intrinsic critics would crowd the picture.
+        names = [name for name in values if not (isinstance(self.agent, FeudalAgent) and "_intrinsic" in name)][
+            :MOST_VALUES
+        ]
         readings = {
-            f"{name.removesuffix('extrinsic').replace('_', ' ')}value": float(value)
-            for name, value in self.agent.values(outputs).items()
-            if name.endswith("extrinsic")
+            f"{name.removesuffix('extrinsic').replace('_', ' ').strip()} value".lstrip(): float(values[name])
+            for name in names
         }
         if isinstance(self.agent, FeudalAgent):
             manager, now = self.agent.stack[0], outputs.managers[0]
@@ -69,7 +74,9 @@ def _write(picture: Image.Image, text: str, top: int, colour: tuple[int, int, in
         left += width
 
 
-class Strip:
+class Charts:
+    """A curve of the latest steps for each reading, one below the other."""
+
     def __init__(self) -> None:
         self.curves: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=SPAN))
         self.turns: deque[bool] = deque(maxlen=SPAN)

@@ -1,4 +1,4 @@
-"""`fun video`: one game with the agent's strip, encoded as it is played."""
+"""`fun video`: one episode beside the agent's charts, encoded as it is played."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -13,39 +13,38 @@ from fun.acting.episodes import first_episodes
 from fun.acting.player import Player
 from fun.agents.base import Agent
 from fun.analysis.config import VideoConfig
-from fun.analysis.documents import writing
-from fun.analysis.trained import load_trained
-from fun.analysis.video.charts import WIDTH, Readings, Strip
+from fun.analysis.trained import open_to_play
+from fun.analysis.video.charts import WIDTH, Charts, Readings
 from fun.envs import EnvSource
-from fun.nets.chunked import use_threads
+from fun.system.files import writing
 
-LOWEST = 320  # pixels, which the strip needs
+LOWEST = 320  # pixels, which the charts need
 FASTEST_GIF = 50  # browsers slow a faster one down
 
 
 class Film:
-    """Plays a game as it is iterated over, and gives a picture for each step."""
+    """Plays an episode as it is iterated over, and gives a picture for each step."""
 
     def __init__(self, agent: Agent, env: EnvSource, seed: int, greedy: bool, max_steps: int) -> None:
         self.agent, self.env, self.seed, self.greedy, self.max_steps = agent, env, seed, greedy, max_steps
         self.score, self.steps, self.finished = 0.0, 0, False
 
     def __iter__(self) -> Iterator[Image.Image]:
-        readings, strip = Readings(self.agent), Strip()
+        readings, charts = Readings(self.agent), Charts()
         with closing(self.env.camera(1)) as camera:
             player = Player(self.agent, camera, 1, self.env.clip_rewards)
-            # The key of `fun eval episodes=1`, so that it is the same game.
+            # The key of `fun eval episodes=1`, so that it is the same episode.
             for moment in first_episodes(player, [self.seed, 0], self.greedy, self.max_steps):
                 self.score, self.steps = self.score + float(moment.step.reward[0]), self.steps + 1
                 self.finished = bool(moment.step.terminated[0])
-                strip.add(readings.take(moment.outputs), readings.turned)
-                game = Image.fromarray(camera.pictures[0])
-                zoom = -(-LOWEST // game.height)
-                width, height = zoom * game.width, zoom * game.height
+                charts.add(readings.take(moment.outputs), readings.turned)
+                scene = Image.fromarray(camera.pictures[0])
+                zoom = -(-LOWEST // scene.height)
+                width, height = zoom * scene.width, zoom * scene.height
                 # H.264 wants even sides.
                 frame = Image.new("RGB", (width + width % 2 + WIDTH, height + height % 2))
-                frame.paste(game.resize((width, height), Image.Resampling.NEAREST))
-                frame.paste(strip.draw(f"step {self.steps:,}    score {self.score:,.6g}", height), (width, 0))
+                frame.paste(scene.resize((width, height), Image.Resampling.NEAREST))
+                frame.paste(charts.draw(f"step {self.steps:,}    score {self.score:,.6g}", height), (width, 0))
                 yield frame
 
 
@@ -57,7 +56,7 @@ def _with_palette(picture: Image.Image) -> av.VideoFrame:
     return av.VideoFrame.from_ndarray((np.asarray(indexed), argb), format="pal8")  # type: ignore[arg-type]
 
 
-def encode(pictures: Iterable[Image.Image], file: BinaryIO, kind: str, fps: int) -> None:
+def encode(pictures: Iterable[Image.Image], file: BinaryIO | str, kind: str, fps: int) -> None:
     """`kind` is mp4 or gif."""
     with av.open(file, "w", format=kind) as container:
         if kind == "gif":
@@ -73,11 +72,11 @@ def encode(pictures: Iterable[Image.Image], file: BinaryIO, kind: str, fps: int)
 
 
 def run(config: VideoConfig) -> dict[str, Any]:
-    use_threads(1)
-    agent, settings, steps = load_trained(config.run, config.checkpoint, config.device, config.precision)
-    film = Film(agent, settings.env, config.seed, config.greedy, config.max_steps)
+    trained, label = open_to_play(config)
+    env = trained.config.env
+    film = Film(trained.agent, env, config.seed, config.greedy, config.step_limit(env))
     out = Path(config.out or Path(config.run, "video.mp4")).expanduser()
-    with writing(out) as draft, draft.open("wb") as file:
-        encode(film, file, out.suffix[1:].lower(), config.fps or settings.env.steps_per_second)
-    game = {"return": film.score, "length": film.steps, "cut_off": not film.finished}
-    return {"out": str(out), "checkpoint_steps": steps, **game}
+    with writing(out) as draft:
+        # By name, as PyAV prints a traceback for each write to a Python file that fails. "a:b.mp4" would be a URL.
+        encode(film, str(draft.absolute()), out.suffix[1:].lower(), config.fps or env.steps_per_second)
+    return {"out": str(out), **label, "return": film.score, "length": film.steps, "cut_off": not film.finished}
