@@ -77,7 +77,7 @@ class PoolEnvs(Envs):
         self._has_text = isinstance(own, Dict) and MISSION in own.spaces
         if self._has_text:
             own = Dict({**own.spaces, MISSION: Text(own[MISSION].shape[0])})
-        self.observations = Observations(own, choices=0, flatten=False, quantise=False, channels="auto")
+        self.observations = Observations(own, masked=None, flatten=False, quantise=False, channels="auto")
         self.actions, self._table = Actions(self.pool.single_action_space), Table(self.observations, count)
 
     def _write(self, seen: Any, info: dict[str, Any]) -> None:

@@ -176,10 +176,17 @@ def test_a_mask_in_the_info_reaches_the_agent():
         codec.encode(state)
 
 
-@pytest.mark.parametrize("mask", [(np.int8([0, 1]), np.int8([1, 1, 0])), np.array([0, 1, 1, 1, 0], bool)])
-def test_a_mask_in_the_observation_covers_each_choice(mask):
+@pytest.mark.parametrize(
+    ("actions", "mask"),
+    [
+        (MultiDiscrete([2, 3]), (np.int8([0, 1]), np.int8([1, 1, 0]))),
+        (MultiDiscrete([2, 3]), np.array([0, 1, 1, 1, 0], bool)),
+        (Dict(a=Discrete(2), b=Tuple([Discrete(3)])), {"b": ([1, 1, 0],), "a": [0, 1]}),
+    ],
+)
+def test_a_mask_in_the_observation_covers_each_choice(actions, mask):
     space = Dict({"x": Discrete(2), MASK: MultiBinary(5)})
-    _, seen = encoded(space, {"x": 1, MASK: mask}, actions=MultiDiscrete([2, 3]))
+    _, seen = encoded(space, {"x": 1, MASK: mask}, actions=actions)
     np.testing.assert_equal(seen, {"x": [0, 1], MASK: [False, True, True, True, False]})
 
 

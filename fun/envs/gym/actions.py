@@ -1,10 +1,11 @@
 """From an agent's flat actions to the env's own."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, Space
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, Space, Tuple
 
 from fun.envs.gym.nesting import nested, plain_spaces
 from fun.errors import UserError
@@ -21,14 +22,6 @@ def whole_range(space: Any) -> tuple[np.ndarray, np.ndarray] | None:
     if isinstance(space, Box) and space.dtype.kind in "biu":
         return space.low.astype(np.int64), space.high.astype(float) - space.low + 1
     return None
-
-
-def flat_mask(mask: Any) -> np.ndarray:
-    """Gymnasium's masks are nested as the actions are, with an array for each choice."""
-    parts = list(mask.values()) if isinstance(mask, dict) else mask
-    if isinstance(parts, np.ndarray) or np.isscalar(parts[0]):
-        return np.ravel(parts)
-    return np.concatenate([flat_mask(part) for part in parts])
 
 
 class Actions:
@@ -55,17 +48,24 @@ class Actions:
                 f" are {own}. An ActionWrapper in env.wrappers can translate them."
             )
 
-    @property
+    @cached_property
     def choices(self) -> int:
         """The length of a mask; 0 if there can be none."""
         found = None if isinstance(self.space, MultiBinary) else whole_range(self.space)
         return int(found[1].sum()) if found else 0
 
+    def flat_mask(self, mask: Any) -> np.ndarray:
+        """Gymnasium's masks are nested as the actions are, with an array for each choice."""
+        flat = _joined(mask, self._own)
+        if len(flat) != self.choices:
+            raise ValueError(f"the action mask has {len(flat)} entries, for {self.choices} choices")
+        return flat
+
     def any_of(self, mask: Any) -> Any:
         """A random one of the agent's actions, which the env's mask allows."""
         if mask is None or not self.choices:
             return self.space.sample()
-        allowed = (flat_mask(mask) != 0).astype(np.int8)
+        allowed = (self.flat_mask(mask) != 0).astype(np.int8)
         several = isinstance(self.space, MultiDiscrete)
         return self.space.sample(tuple(np.split(allowed, self.space.nvec.cumsum()[:-1])) if several else allowed)
 
@@ -85,6 +85,16 @@ class Actions:
         if self._parts[0] is self._own:
             return columns[0]
         return [nested(self._own, iter(values)) for values in zip(*columns, strict=True)]
+
+
+def _joined(mask: Any, space: Any) -> np.ndarray:
+    if isinstance(mask, dict):
+        return np.concatenate([_joined(mask[key], part) for key, part in space.items()])
+    if isinstance(mask, np.ndarray) or np.isscalar(mask[0]):
+        return np.ravel(mask)
+    return np.concatenate(
+        [_joined(part, space[i] if isinstance(space, Tuple) else None) for i, part in enumerate(mask)]
+    )
 
 
 def _as_bound(values: np.ndarray) -> np.ndarray:

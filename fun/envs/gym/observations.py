@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.spaces import Dict, Space
 
 from fun.envs import spaces
-from fun.envs.gym.actions import flat_mask
+from fun.envs.gym.actions import Actions
 from fun.envs.gym.nesting import Path, plain_spaces
 from fun.envs.gym.parts import Channels, Reading, as_grid, as_image, as_vector, as_words
 from fun.envs.spaces import MASK, Observation
@@ -19,12 +19,13 @@ WHOLE = "observation"  # the key of an observation that has no keys of its own, 
 
 
 class Observations:
-    """`space` is what the agent sees. With `choices`, the env has a mask of that length."""
+    """`space` is what the agent sees. `masked` are the actions, if the env has a mask for them."""
 
     space: Space
 
-    def __init__(self, own: Space, choices: int, flatten: bool, quantise: bool, channels: Channels) -> None:
-        self.choices, self.mask_in_info = choices, bool(choices) and not has_mask(own)
+    def __init__(self, own: Space, masked: Actions | None, flatten: bool, quantise: bool, channels: Channels) -> None:
+        self.masked, self.mask_in_info = masked, bool(masked) and not has_mask(own)
+        choices = masked.choices if masked else 0
         self.readings: dict[Path, Reading] = {}
         for path, part in plain_spaces(own):
             if not (choices and path[:1] == (MASK,)):
@@ -64,7 +65,7 @@ class Table:
     def __init__(self, observations: Observations, rows: int) -> None:
         self._observations, readings = observations, observations.readings
         self._columns = [(path, r.prepare, np.zeros((rows, *r.shape), r.dtype)) for path, r in readings.items()]
-        self._masks = np.ones((rows, observations.choices), bool) if observations.choices else None
+        self._masks = np.ones((rows, observations.masked.choices if observations.masked else 0), bool)
 
     def write(self, row: int, observation: Any, info: dict[str, Any], check: bool = False) -> None:
         """Without `check`, numpy spreads a value that is too small over its row."""
@@ -80,11 +81,9 @@ class Table:
                 column[row] = value
             except ValueError:  # an axis of length 1 too many or too few
                 column[row] = np.reshape(value, column.shape[1:])
-        if self._masks is not None:
+        if masked := self._observations.masked:
             mask = (info if self._observations.mask_in_info else observation).get(MASK)
-            if mask is not None and len(mask := flat_mask(mask)) != self._observations.choices:
-                raise ValueError(f"{MASK} has {len(mask)} entries, for {self._observations.choices} choices")
-            self._masks[row] = True if mask is None else mask
+            self._masks[row] = True if mask is None else masked.flat_mask(mask)
 
     def write_rows(self, rows: np.ndarray, batch: Any) -> None:
         """For observations that come as a batch, and have no mask."""
@@ -101,4 +100,4 @@ class Table:
         ]
         if names is None:
             return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, 1)
-        return dict(zip(names, arrays, strict=True)) | ({} if self._masks is None else {MASK: self._masks[rows].copy()})
+        return dict(zip(names, arrays, strict=True)) | ({MASK: self._masks[rows].copy()} if self._masks.size else {})

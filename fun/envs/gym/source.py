@@ -171,8 +171,8 @@ class Gym(EnvSource):
         with closing(self._own_env()) as env:
             own, actions = env.observation_space, Actions(env.action_space)
             masked = self.action_masks and actions.choices and (has_mask(own) or has_mask_in_info(env, actions))
-        choices = actions.choices if masked else 0
-        return Adapter(Observations(own, choices, self.flatten, self.quantise, self.channels), actions)
+        observations = Observations(own, actions if masked else None, self.flatten, self.quantise, self.channels)
+        return Adapter(observations, actions)
 
     def _own_env(self, checked: bool = False, **more: Any) -> gym.Env:
         """The user's env inside the user's wrappers."""
