@@ -2,15 +2,10 @@
 
 import csv
 import io
-import os
 from base64 import b64encode
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from html import escape
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-from fun.errors import UserError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,22 +19,6 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #222; background: white; max
 p { max-width: 50rem } img { max-width: 100% } div { overflow-x: auto } table { border-collapse: collapse }
 th, td { padding: .2rem .7rem; border-bottom: 1px solid #ddd; text-align: left; font-variant-numeric: tabular-nums }
 """
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[Path]:
-    """A draft that replaces `path` only if the block succeeds. A place that cannot be written is refused at once."""
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch()
-        yield draft
-        draft.replace(path)
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}.") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def png(figure: "Figure") -> bytes:

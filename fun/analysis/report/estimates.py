@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 BOOTSTRAP_SAMPLES = 2000
-NUMBERS_AT_ONCE = 500_000
+NUMBERS_AT_ONCE = 100_000  # which stay in the cache
 # Aitchison et al.'s weights, from tools/plot_util.py in github.com/maitchison/PPO.
 ATARI_5 = {"battle_zone": 0.3820, "double_dunk": 0.0679, "name_this_game": 0.3108, "phoenix": 0.1241, "qbert": 0.0805}
 
