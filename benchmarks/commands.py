@@ -15,7 +15,7 @@ import yaml
 
 from fun.settings.compose import load_config
 
-REPORT_RUNS, REPORT_GAMES = 100, 100_000
+REPORT_RUNS, REPORT_EPISODES = 100, 100_000
 
 
 def measure(arguments: list[str]) -> tuple[float, float, float | None]:
@@ -29,19 +29,20 @@ def measure(arguments: list[str]) -> tuple[float, float, float | None]:
     if status:
         sys.exit(f"Failed: fun {' '.join(arguments)}")
     summary = json.loads(output) if output.startswith("{") else {}
-    # Only the steps of games that count, though envs that have finished play on.
+    # Evaluation's seconds include building its envs.
     played = summary["episodes"] * summary["length_mean"] / summary["seconds"] if arguments[0] == "eval" else None
     return seconds, usage.ru_maxrss / 1e6, summary.get("steps_per_second", played)
 
 
 def make_up_runs(parent: Path) -> None:
     """Folders with random scores, in ten groups."""
-    steps, random = 20 * np.arange(1, REPORT_GAMES + 1), np.random.default_rng(0)
+    steps, random = 20 * np.arange(1, REPORT_EPISODES + 1), np.random.default_rng(0)
     config = load_config("train", ["env=compass", f"steps={steps[-1]}"]).model_dump()
     for index in range(REPORT_RUNS):
         (folder := parent / str(index)).mkdir(parents=True)
         (folder / "config.yaml").write_text(yaml.safe_dump(config | {"seed": index, "rollout": 1 + index % 10}))
-        (folder / "summary.json").write_text(json.dumps({"steps": config["steps"], "seconds": steps[-1] / 1e4}))
+        summary = {"finished": True, "steps": config["steps"], "seconds": steps[-1] / 1e4}
+        (folder / "summary.json").write_text(json.dumps(summary))
         rows = "".join(
             f"{s},{s / 1e4:.3f},{r:.10g},20\n" for s, r in zip(steps, random.random(len(steps)), strict=True)
         )

@@ -3,7 +3,7 @@
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from joblib import cpu_count
@@ -49,8 +49,8 @@ def run(config: InspectConfig) -> dict[str, Any]:
     trained, label = open_to_play(config)
     agent = steerable(trained, "fun inspect")
     out = Path(config.out or Path(config.run, "inspect.html")).expanduser()
-    with writing(out) as draft:
-        found = _study(trained, agent, config)
+    with writing(out) as draft, TemporaryFile(dir=out.parent) as scratch:
+        found = _study(trained, agent, config, scratch)
         draft.write_bytes(_page(trained, label["env_changes"], found, config).html())
     return {
         "out": str(out),
@@ -62,17 +62,16 @@ def run(config: InspectConfig) -> dict[str, Any]:
     }
 
 
-def _study(trained: Trained, agent: FeudalAgent, config: InspectConfig) -> Findings:
+def _study(trained: Trained, agent: FeudalAgent, config: InspectConfig, scratch: BinaryIO) -> Findings:
     env, playing = trained.config.env, {name: getattr(config, name) for name in Playing.model_fields}
     swapping = EvalConfig(**playing, episodes=config.reliance_episodes, goals="swapped", num_envs=NUM_ENVS)
-    with TemporaryFile() as file:
-        say("Measuring goal reliance, and recording the goals.")
-        recorder = Recorder(trained, file)
-        swapped = evaluate_swapped(trained, agent, swapping, cpu_count(), recorder, recorder.make_camera)
-        latents, goals, pool = recorder.tensors()
-        votes = subgoal_votes(agent, latents, goals, config.lookahead)
-        steps = peaks(votes, config.subgoals, apart=max(1, min(agent.stack[0].horizon, len(votes) // 20)))
-        frames, background = recorder.frames.pictures([len(votes) // 2, *steps]), recorder.frames.background()
+    say("Measuring goal reliance, and recording the goals.")
+    recorder = Recorder(trained, scratch)
+    swapped = evaluate_swapped(trained, agent, swapping, cpu_count(), recorder, recorder.make_camera)
+    latents, goals, pool = recorder.tensors()
+    votes = subgoal_votes(agent, latents, goals, config.lookahead)
+    steps = peaks(votes, config.subgoals, apart=max(1, min(agent.stack[0].horizon, len(votes) // 20)))
+    frames, background = recorder.frames.pictures([len(votes) // 2, *steps]), recorder.frames.background()
     say("Holding each goal.")
     held = {f"goal {index + 1}": goal for index, goal in enumerate(typical_goals(pool, config.held_goals))}
     map_steps = min(config.map_steps, config.step_limit(env))
