@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from fun.envs import SOURCES, EnvSource
-from fun.settings.parts import TARGET
+from fun.settings.parts import TARGET, Target
 from fun.settings.schema import flattened
 
 Stored = dict[str, Any]
@@ -127,13 +127,14 @@ def _completed(run: Stored) -> Stored:
     if (target := env.get(TARGET) or SOURCES.get(str(env["name"]))) in SOURCES.values():
         env = _over(_defaults(resolve_name(str(target))), env)
     if (target := agent.get(TARGET) or AGENTS.get(str(agent["name"]))) in AGENTS.values():
-        schema = resolve_name(str(target)).Config
+        named = Target(str(target), cls := resolve_name(str(target)))
+        schema = cls.Config
         # Some defaults follow from other settings. Each setting that can name a user's class is optional.
         required = {
             key: agent[key] for key, field in schema.model_fields.items() if field.is_required() and key in agent
         }
         with suppress(ValueError, TypeError):
-            agent = _over(plain(schema.model_validate(required | {TARGET: (target, object)}).model_dump()), agent)
+            agent = _over(plain(schema.model_validate(required | {TARGET: named}).model_dump()), agent)
     return run | {"env": env, "agent": agent}
 
 
