@@ -1,6 +1,7 @@
 """One seed gives one result, and a snapshot brings the episodes back."""
 
 import io
+import itertools
 import json
 import random
 from pathlib import Path
@@ -8,12 +9,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box, Discrete
 
 from fun.envs.gym import Gym
+from fun.envs.gym.batch import WATCHED_STEPS
 from fun.settings.parts import find
 from tests.envs.sources import play, random_play, source
 from tests.support import config_of, toy
+from tests.toy_envs import Scripted
 
 GENERATORS = ["usual", "twister", "philox", "legacy", "attribute", "numpy", "python"]
 # The env settings, protocol, observation shape and snapshot that the first release stored for a run of each.
@@ -46,9 +49,21 @@ def test_an_env_has_the_global_generators_to_itself(generator):
         return [(random.gauss(0, 1), np.random.randn()) for _ in range(2)]
 
     assert callers_draws(lambda: random_play(dice(generator), 5, 2)) == callers_draws(int)
-    alone, among_others = ([step.observation[:, 0] for step in random_play(dice(generator), 9, n)] for n in (1, 3))
+    alone, among_others = (
+        [step.observation[:, 0] for step in random_play(dice(generator), WATCHED_STEPS + 5, n)[-9:]] for n in (1, 3)
+    )
     np.testing.assert_array_equal(alone, np.array(among_others)[:, :1])
     assert len(np.unique(among_others)) == 27
+
+
+def test_an_env_that_first_draws_late_still_gives_one_result():
+    def make():
+        clock = itertools.count()
+        return Scripted(Box(0, 1), look=lambda: [random.random() if next(clock) > 2 * WATCHED_STEPS else 0])
+
+    first, second = (random_play(source(function=make), 2 * WATCHED_STEPS + 5, 2)[-5:] for _ in range(2))
+    np.testing.assert_equal(first, second)
+    assert len(np.unique([step.observation for step in first])) == 10
 
 
 def test_an_env_that_cannot_be_replayed_says_so():

@@ -3,6 +3,7 @@
 import math
 import zlib
 from collections.abc import Callable
+from contextlib import nullcontext
 from numbers import Real
 from typing import Any
 
@@ -17,6 +18,7 @@ from fun.envs.interface import Envs, Step
 from fun.envs.spaces import Observation
 
 LONGEST_REPLAY = 10_000
+WATCHED_STEPS = 100  # after which envs that have not drawn from Python's global generator share one, until one does
 
 
 class Replayable:
@@ -29,27 +31,28 @@ class Replayable:
         self.globals = Globals(seed)
         self.env.action_space.seed(seed)
 
-    def reset(self, seed: int | None = None) -> tuple[Any, dict[str, Any]]:
+    def reset(self, seed: int | None = None, globals_seed: int | None = None) -> tuple[Any, dict[str, Any]]:
         states = list(map(state_of, generators_of(self.env))) if seed is None else [None]
-        self._start = seed, states, self.globals.state
+        self.globals.start(self.globals.next_seed if globals_seed is None else globals_seed)
+        self._start = seed, states
         self.actions: list[Any] = []
         with self.globals:
             return self.env.reset(seed=seed)
 
     def snapshot(self, checksum: int) -> tuple:
-        seed, states, shared = self._start
+        seed, states = self._start
         usual, *others = plain(states)
-        return seed, usual, list(self.actions), checksum, others, self.globals.saved(shared)
+        return seed, usual, list(self.actions), checksum, others, self.globals.seed
 
     def rewind(self, snapshot: tuple) -> tuple[Any, dict[str, Any]]:
         """Starts the snapshot's episode again."""
         seed, usual, _, _, *rest = snapshot
-        others, shared = rest or ([], [self.globals.seed])
-        self.globals = Globals.restored(*shared)
+        others, globals_seed = rest or ([], None)
+        self.globals.numpy_only = False
         if seed is None:
             for generator, state in zip(generators_of(self.env), [usual, *others], strict=False):
                 set_state(generator, state)
-        return self.reset(seed)
+        return self.reset(seed, globals_seed)
 
 
 def _numbers(info: dict[str, Any]) -> dict[str, float]:
@@ -67,6 +70,7 @@ class GymEnvs(Envs):
             for row, (member, seed) in enumerate(zip(self.members, seeds.tolist(), strict=True)):
                 member.seed(seed)
                 self._seen.write(row, *member.reset(seed), check=True)
+        self._shared, self._steps = Globals(int(seeds[0])), 0
         return self._seen.read(slice(None))
 
     def send(self, actions: np.ndarray) -> None:
@@ -75,7 +79,7 @@ class GymEnvs(Envs):
     def receive(self) -> Step:
         rewards, ended, infos, write = [], [], [], self._seen.write
         terminated, truncated, life_lost = np.zeros((3, len(self.members)), bool)
-        with keeping_globals():
+        with keeping_globals(), self._shared if self._shares_python() else nullcontext():
             for row, (member, chosen, action) in enumerate(zip(self.members, *self._sent, strict=True)):
                 if len(member.actions) <= LONGEST_REPLAY:
                     member.actions.append(chosen)
@@ -93,6 +97,15 @@ class GymEnvs(Envs):
         numbers = infos if any(infos) else None
         return Step(observation, np.array(rewards, float), terminated, truncated, life_lost, final, numbers)
 
+    def _shares_python(self) -> bool:
+        self._steps += 1
+        own = [member.globals for member in self.members]
+        if self._steps == WATCHED_STEPS or (self._shared.used_python and own[0].numpy_only):
+            unused = not any(generators.used_python for generators in [self._shared, *own])
+            for generators in own:
+                generators.numpy_only = unused
+        return own[0].numpy_only
+
     def _checksum(self, row: int) -> int:
         return zlib.crc32(b"".join(part.tobytes() for part in tree_leaves(self._seen.read([row]))))
 
@@ -102,6 +115,7 @@ class GymEnvs(Envs):
         return [member.snapshot(self._checksum(row)) for row, member in enumerate(self.members)]
 
     def restore(self, snapshot: list[tuple]) -> Observation | None:
+        self._steps = 0
         with keeping_globals():
             exact = all(self._replay(row, saved) for row, saved in enumerate(snapshot))
         return self._seen.read(slice(None)) if exact else None

@@ -1,6 +1,7 @@
 """The random generators that an env may draw from: its own, and the global ones of numpy and `random`."""
 
 import random
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -55,37 +56,33 @@ def keeping_globals() -> Iterator[None]:
 class Globals:
     """One env's own copies of the global generators, so that its draws do not depend on the envs beside it.
 
-    Use it as a context around each call of the env, inside `keeping_globals`.
+    Use it as a context around each call of the env, inside `keeping_globals`. Swapping in Python's generator costs
+    more than a cheap env's step, and is left out while `numpy_only` is set.
     """
 
     def __init__(self, seed: int) -> None:
-        self.seed, self._numpy, fresh = seed, np.random.MT19937(seed), random.Random(seed)
-        self._python = fresh.getstate()
-        self._first_draw: float | None = fresh.random()  # None once the env has drawn
+        self._numpy = np.random.MT19937(0)
+        self.numpy_only = self.used_python = False
+        self.start(seed)
+
+    def start(self, seed: int) -> None:
+        """Each episode seeds them anew, so that one number stands for their state at its start."""
+        self.seed, self._numpy_is_seeded = seed, False
+        self._python: Any = None
+
+    @property
+    def next_seed(self) -> int:
+        return zlib.crc32(self.seed.to_bytes(8))
 
     def __enter__(self) -> None:
         set_bit_generator(self._numpy)
-        random.setstate(self._python)
+        if not self._numpy_is_seeded:
+            np.random.seed(self.seed % 2**32)
+            self._numpy_is_seeded = True
+        if not self.numpy_only:
+            self._python = self._python or random.Random(self.seed).getstate()
+            random.setstate(self._python)
 
     def __exit__(self, *error: object) -> None:
-        # Most envs never draw, and reading the state costs as much as a cheap env's step.
-        if random.random() != self._first_draw:
-            self._python, self._first_draw = random.getstate(), None
-
-    @property
-    def state(self) -> tuple[Any, Any]:
-        return self._numpy.state, self._python if self._first_draw is None else None
-
-    def saved(self, state: tuple[Any, Any]) -> tuple[int, Any, Any]:
-        """An earlier `state` as plain data, without the thousand numbers of generators that were not used."""
-        numpy = plain(state[0])
-        return self.seed, None if numpy == plain(np.random.MT19937(self.seed).state) else numpy, state[1]
-
-    @classmethod
-    def restored(cls, seed: int, numpy: Any = None, python: Any = None) -> "Globals":
-        restored = cls(seed)
-        if numpy:
-            restored._numpy.state = numpy
-        if python:
-            restored._python, restored._first_draw = python, None
-        return restored
+        if not self.numpy_only and (state := random.getstate()) != self._python:
+            self._python, self.used_python = state, True
