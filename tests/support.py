@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -13,10 +14,12 @@ import psutil
 import torch
 from optree import tree_leaves
 
+from fun.cli.launch import launch
 from fun.runs import checkpoints
 from fun.settings.compose import load_config
 from fun.settings.request import Request
 from fun.system.ranks import Ranks
+from fun.training.resolve import resolve
 from fun.training.run import train
 from fun.training.trainer import Trainer
 
@@ -54,17 +57,38 @@ def run(folder, *overrides):
     return train(Request(["device=cpu", f"run_dir={folder}", *overrides]))
 
 
+def resolved(*overrides, stored=None, **values):
+    """The settings of a job, which goes on from the config `stored` if there is one."""
+    return resolve(Request(overrides, values), stored and stored.model_dump())
+
+
+@contextmanager
+def signals_restored():
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def command(name, *arguments):
+    """The command line, in this process."""
+    with signals_restored():
+        launch(name, list(map(str, arguments)), time.monotonic())
+
+
 def fun(*arguments, **options):
-    command = [sys.executable, "-m", "fun", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, env=ENVIRON, timeout=240, **options)
+    words = [sys.executable, "-m", "fun", *map(str, arguments)]
+    return subprocess.run(words, capture_output=True, text=True, env=ENVIRON, timeout=240, **options)
 
 
 @contextmanager
 def started(*arguments, module="fun", environ=None):
     """A process that is gone, with its children, when the block ends."""
-    command = [sys.executable, "-m", module, *map(str, arguments)]
+    words = [sys.executable, "-m", module, *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, env=ENVIRON | (environ or {}), **pipes) as process:
+    with subprocess.Popen(words, env=ENVIRON | (environ or {}), **pipes) as process:
         try:
             yield process
         finally:

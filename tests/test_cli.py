@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import re
+import shlex
 import subprocess
 import sys
 
@@ -14,25 +15,44 @@ from fun.errors import UserError
 from fun.runs import progress
 from fun.settings.compose import load_config
 from fun.settings.request import Request
-from tests.support import ENVIRON, TINY, fun, summary
+from tests.support import ENVIRON, TINY, command, fun, summary
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [
-        ("train env.game=pogn", "Did you mean pong"),
-        ("train stpes=5", "Unknown setting stpes. Did you mean steps"),
-        ("train steps=-1", "steps=-1"),
-        ("train device=cuda", "Use device=cpu"),
-        ("train env=gym env.id=Pendulum-v1", "continuous"),
-        ("train env=gym env.id=CartPol-v1", "CartPole"),
-        ("trian", "Did you mean train"),
-    ],
+    [("train stpes=5", "Unknown setting stpes. Did you mean steps"), ("trian", "Did you mean train")],
 )
 def test_a_mistake_gets_one_message_and_leaves_nothing(arguments, message, tmp_path):
     result = fun(*arguments.split(), cwd=tmp_path)
     assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1), result.stderr
     assert message in result.stderr and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("env.game=pogn", "Did you mean pong"),
+        ("steps=-1", "steps=-1"),
+        ("device=cuda:99", "device=c"),
+        ("env=gym env.id=CartPol-v1", "CartPole"),
+        ("--steps 1000", "as in steps=1000"),
+        ("--run-dir=a", "as in run_dir=a"),
+        ("--cfg", "expected one argument"),
+        ("--config-dir absent", "no config folder absent"),
+    ],
+)
+def test_a_mistaken_command_leaves_nothing(arguments, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UserError, match=message):
+        command("train", *arguments.split())
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("redirection", "status"), [(">&-", 0), ("| true", 0), (">/dev/full", 1)])
+def test_lost_output_gives_no_traceback(redirection, status):
+    line = f"set -o pipefail; {shlex.quote(sys.executable)} -m fun --help {redirection}"
+    result = subprocess.run(["bash", "-c", line], capture_output=True, text=True, env=ENVIRON)
+    assert (result.returncode, len(result.stderr.splitlines())) == (status, status), result.stderr
 
 
 @pytest.mark.parametrize(
@@ -52,6 +72,12 @@ def test_a_mistake_gets_one_message_and_leaves_nothing(arguments, message, tmp_p
         ("env=t_maze env.min_length=11", "more than length"),
         ("device=tpu", "device=tpu: it should be auto, cpu"),
         ("seed=0,1", "Add -m"),
+        ("rollout=100,200", "or type rollout=100200"),
+        ("agent.horizons=5,20", r"or type agent.horizons=\[5,20\]"),
+        ("rollout=abc", "rollout=abc"),
+        ("preset=paper", "Type experiment=paper"),
+        ("algorithm.minibatches=8", "multiple of 16"),
+        ("agent=lstm algorithm.minibatches=3", "multiple of 3"),
         ("run_dir=", "run_dir"),
         ("pong", "key=value"),
     ],
@@ -64,17 +90,21 @@ def test_bad_settings_are_named(overrides, message):
 def test_values_as_people_type_them():
     typed = [
         "steps=1e7",
-        "env.game=ALE/Pong-v5",
+        "env.game=Montezuma's Revenge",
+        "log_every=10,000",
+        "eval_every=2.5M",
         "agent=LSTM",
-        "device=CPU",
+        "device=GPU",
         "optimizer=RMSProp",
         "env.colour=True",
     ]
     clean = [
         "steps=10000000",
-        "env.game=pong",
+        "env.game=montezuma_revenge",
+        "log_every=10000",
+        "eval_every=2500000",
         "agent=lstm",
-        "device=cpu",
+        "device=cuda",
         "optimizer=rmsprop",
         "env.colour=true",
     ]
@@ -93,9 +123,10 @@ def test_train_ends_with_its_summary_and_makes_its_own_folder(tmp_path):
     assert "\r" not in result.stderr and list(tmp_path.iterdir()) == [tmp_path / "runs"]
 
 
-def test_help_lists_the_settings_with_their_meanings():
+def test_help_lists_the_settings_with_their_meanings(capsys):
     assert "train" in fun("--help").stdout
-    assert "steps from the centre" in fun("train", "env=compass", "--help").stdout
+    command("train", "env=compass", "--help")
+    assert "steps from the centre" in (shown := capsys.readouterr().out) and "defaults:" not in shown
 
 
 @pytest.mark.parametrize("choices", [[], ["env=Compass"], ["experiment=paper"], ["experiment=published_losses"]])
@@ -106,9 +137,9 @@ def test_the_last_value_that_help_shows_is_the_one_in_force(choices):
 
 def test_a_terminal_gets_a_bar(tmp_path):
     ours, theirs = pty.openpty()
-    command = [sys.executable, "-m", "fun", "train", *TINY, "steps=240", f"run_dir={tmp_path}"]
+    words = [sys.executable, "-m", "fun", "train", *TINY, "steps=240", f"run_dir={tmp_path}"]
     subprocess.run(["stty", "cols", "120", "rows", "20"], stdin=theirs, check=True)
-    subprocess.run(command, stderr=theirs, stdout=subprocess.DEVNULL, env=ENVIRON, check=True)
+    subprocess.run(words, stderr=theirs, stdout=subprocess.DEVNULL, env=ENVIRON, check=True)
     shown = os.read(ours, 10_000).decode()
     assert "100%|" in shown and "steps/s, score" in shown
 

@@ -1,17 +1,43 @@
+import json
+import re
+import shutil
 import signal
 
 import psutil
+import pytest
 from joblib import cpu_count
 
-from tests.support import ENDLESS, TINY, contents, episodes, fun, started, summary, wait_until
+from fun.errors import RunError, UserError
+from fun.training.callbacks import Callback
+from tests.support import ENDLESS, TINY, command, contents, episodes, fun, newest, started, summary, wait_until
 
 JOBLIB = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
 SUBMITIT = ["-m", "hydra/launcher=submitit_local"]
+BRIEF = [*TINY, "steps=24"]
 
 
-def test_a_parallel_sweep_gives_each_job_its_folder_and_finds_them_again(tmp_path):
-    sweep = ["train", *TINY, "steps=48", "-m", "agent=fun,lstm", f"run_dir={tmp_path}"]
-    result = fun(*sweep, "seed=0,1", *JOBLIB)
+class StopsEarly(Callback):
+    pass
+
+
+def sweep(folder, *arguments):
+    command("train", "-m", f"run_dir={folder}", *arguments)
+
+
+def steps(folder):
+    return {path.parent.name: summary(path.parent)["steps"] for path in folder.glob("*/summary.json")}
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_a_parallel_sweep_gives_each_job_its_folder_and_finds_them_again(tmp_path, capsys):
+    arguments = ["train", *TINY, "steps=48", "-m", "agent=fun,lstm", f"run_dir={tmp_path}"]
+    result = fun(*arguments, "seed=0,1", *JOBLIB)
     assert result.returncode == 0 and len(result.stdout.splitlines()) == 4, result.stderr
     for agent in ("fun", "lstm"):
         for seed in (0, 1):
@@ -19,13 +45,95 @@ def test_a_parallel_sweep_gives_each_job_its_folder_and_finds_them_again(tmp_pat
             assert (job["agent"], job["seed"], job["finished"]) == (agent, seed, True)
             assert job["threads"] == max(1, cpu_count() // 2)
     before = contents(tmp_path / "agent=fun,seed=1")
-    assert fun(*sweep, "seed=1,2").stderr.count("is finished") == 2
+    command(*arguments, "seed=1,2")
+    assert capsys.readouterr().err.count("is finished") == 2
     assert contents(tmp_path / "agent=fun,seed=1") == before and summary(tmp_path / "agent=lstm,seed=2")["finished"]
 
 
-def test_a_mistake_in_any_job_is_found_before_the_first_starts(tmp_path):
-    result = fun("train", "-m", "env.game=pong,pogn", f"run_dir={tmp_path / 'sweep'}")
-    assert result.returncode == 2 and "pogn" in result.stderr and not (tmp_path / "sweep").exists()
+@pytest.mark.parametrize(
+    ("swept", "message"),
+    [
+        ("env.game=pong,pogn", "pogn"),
+        ("seed=0,-1", "seed=-1"),
+        ("seed=range(99,-2,-1)", "seed=-1"),
+        ("agent.horizons=5,15 rollout=20,10", "horizons has 15"),
+        ("lr=interval(0.1,1)", "add hydra/sweeper=optuna"),
+        ("hydra/sweeper=optuna agent.discount=interval(0.9,1.1)", "agent.discount"),
+    ],
+)
+def test_a_mistake_in_any_job_is_found_before_the_first_starts(swept, message, tmp_path):
+    with pytest.raises(UserError, match=message):
+        sweep(tmp_path / "sweep", *swept.split())
+    assert not (tmp_path / "sweep").exists()
+
+
+def test_old_jobs_are_found_whatever_is_swept(tmp_path):
+    sweep(tmp_path, *BRIEF, "agent=fun", "seed=0,1")
+    sweep(tmp_path, *BRIEF, "agent=fun,lstm", "seed=0,1")
+    before = contents(tmp_path / "seed=0")
+    sweep(tmp_path, *BRIEF, "agent=lstm", "seed=0,1")
+    assert steps(tmp_path) == dict.fromkeys(["seed=0", "seed=1", "agent=lstm,seed=0", "agent=lstm,seed=1"], 24)
+    assert contents(tmp_path / "seed=0") == before
+    with pytest.raises(UserError, match="lr is"):
+        sweep(tmp_path, *BRIEF, "lr=0.5", "seed=0,1")
+
+
+def test_the_folder_alone_goes_on_with_the_sweep(tmp_path):
+    sweep(tmp_path, *BRIEF, "seed=0,1")
+    shutil.rmtree(tmp_path / "seed=1")
+    sweep(tmp_path, "steps=48")
+    assert steps(tmp_path) == {"seed=0": 48, "seed=1": 48}
+    sweep(tmp_path, "seed=1,2")
+    assert steps(tmp_path)["seed=2"] == 48 and newest(tmp_path / "seed=2")["config"]["env"]["radius"] == 3
+
+
+def test_each_failure_is_reported_when_it_happens(tmp_path, capsys):
+    with pytest.raises(RunError, match="2 of 3 jobs failed"):
+        sweep(tmp_path, *TINY, "steps=240", "lr=1e36,1e37,1e-3")
+    events = re.findall(r"^Training|lr=\S+ failed", capsys.readouterr().err, re.MULTILINE)
+    assert events == ["Training", "lr=1e+36 failed", "Training", "lr=1e+37 failed", "Training"]
+    assert summary(tmp_path / "lr=0.001")["finished"]
+
+
+def test_own_configs_and_classes_are_swept(tmp_path):
+    (folder := tmp_path / "conf/experiment").mkdir(parents=True)
+    (folder / "MyRun.yaml").write_text(
+        "# @package _global_\nagent: {_target_: examples.change_bonus.ChangeBonus}\n"
+        "hydra: {sweeper: {params: {+agent.bonus: '1,2'}}}"
+    )
+    sweep(tmp_path / "s", "--config-dir", folder.parent, *BRIEF, "experiment=MyRun", "agent.hidden=5")
+    agents = [newest(tmp_path / "s" / f"agent.bonus={bonus}")["config"]["agent"] for bonus in (1, 2)]
+    assert [(agent["bonus"], agent["hidden"]) for agent in agents] == [(1, 5), (2, 5)]
+
+
+def test_a_study_maximises_the_score_and_survives_a_diverged_trial(tmp_path, capsys):
+    study = ["hydra/sweeper=optuna", "hydra/sweeper/sampler=grid", *TINY, "steps=240"]
+    sweep(tmp_path, *study, "lr=1e36,1e-2,1e-9", "seed=1")
+    result = json.loads(capsys.readouterr().out.splitlines()[-1])
+    trials = {path.name.partition("lr=")[2]: summary(path) for path in tmp_path.glob("trial=*")}
+    assert not trials.pop("1e+36")["finished"]
+    scores = {float(lr): trial["return_mean"] for lr, trial in trials.items()}
+    assert len(set(scores.values())) == 2
+    assert (result["best"], result["return_mean"]) == ({"lr": max(scores, key=scores.get)}, max(scores.values()))
+
+
+def test_a_trial_that_a_callback_stops_has_its_score(tmp_path, capsys):
+    study = ["hydra/sweeper=optuna", "hydra.sweeper.n_trials=2", "lr=interval(1e-4,1e-2)"]
+    sweep(tmp_path, *study, *ENDLESS, "callbacks=[tests.test_sweeps.StopsEarly]")
+    trials = [summary(path) for path in tmp_path.glob("trial=*")]
+    assert [trial["stopped_by"] for trial in trials] == ["tests.test_sweeps.StopsEarly"] * 2
+    best = json.loads(capsys.readouterr().out.splitlines()[-1])["return_mean"]
+    assert best == max(trial["return_mean"] for trial in trials)
+
+
+def test_a_signal_to_submitits_launcher_saves_and_stops_its_job(tmp_path):
+    with started("train", *SUBMITIT, *ENDLESS, f"run_dir={tmp_path}") as process:
+        wait_until(lambda: episodes(tmp_path / "job"))
+        members = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(signal.SIGHUP)
+        assert process.wait(60) == 75
+    wait_until(lambda: not any(map(is_alive, members)))
+    assert summary(tmp_path / "job")["steps"] > 0
 
 
 def test_a_signal_saves_the_running_jobs_and_starts_no_more(tmp_path):

@@ -34,6 +34,7 @@ def read(request: Request, fallback: Mapping[str, str] = {}) -> Composed:
             name = AGENT_NAMES.get(target.path, target.path)
         labels[group] = {"name": name, TARGET: target.path}
     given = {key: value for key, value in composed.given.items() if key != "preset"}
+    given = overlaid(given, {group: {TARGET: target.path} for group, target in targets.items()})
     # The name of one of our agents goes with its class, whatever a file of the user's says.
     name = section(given, "agent").get("name")
     if (

@@ -61,8 +61,8 @@ def resumed_config(request: Request, stored: Tree, folder: Path) -> TrainConfig:
 def _identities(composed: Composed, stored: Tree) -> dict[str, Any]:
     """What the user's choices of agent, env, algorithm and experiment say about the run."""
     settings = composed.settings
-    named = [group for group in IDENTITIES if group in composed.chosen or TARGET in section(composed.given, group)]
-    keys = [key for group in named for key in IDENTITIES[group]]
+    keys = [key for group in IDENTITIES if group in composed.chosen for key in IDENTITIES[group]]
+    keys += [f"{group}.{TARGET}" for group in IDENTITIES if TARGET in section(composed.given, group)]
     asked = {key: value for key, value in by_key(settings).items() if key in keys and value not in (None, MISSING)}
     # The values in a user's own experiment are compared one by one, so a run without a label needs none.
     if "experiment" in composed.chosen and (stored["preset"] or composed.has_one_of_our_experiments):

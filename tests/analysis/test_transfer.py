@@ -38,6 +38,23 @@ def test_another_kind_of_agent_or_env_takes_only_what_is_shared():
     assert (new.env.kwargs, new.agent.width, new.agent.dilation) == ({}, 5, config_of("agent=dlstm").agent.dilation)
 
 
+def test_what_is_not_inherited_suits_the_sources_env():
+    new, plain = inherited("env=compass agent=lstm", "agent=fun"), config_of("env=compass")
+    assert (new.agent, new.steps) == (plain.agent, plain.steps)
+    assert plain.agent.control_weight != config_of().agent.control_weight and plain.steps != config_of().steps
+
+
+def test_a_setting_of_the_sources_kind_needs_no_kind():
+    new = inherited("env=compass agent=lstm env.time_limit=7", "env.radius=3 agent.hidden=5 algorithm=ppo")
+    assert (new.env.radius, new.env.time_limit, new.agent.hidden) == (3, 7, 5)
+    assert new.algorithm == config_of("algorithm=ppo").algorithm
+
+
+def test_a_subclass_takes_all_of_its_parents_settings():
+    new = inherited("agent.alpha=0.7", "agent._target_=examples.smooth_goals.SmoothGoals agent.smoothness=2")
+    assert (new.agent.name, new.agent.alpha, new.agent.smoothness) == ("examples.smooth_goals.SmoothGoals", 0.7, 2)
+
+
 @pytest.mark.parametrize(
     ("source", "typed", "message"),
     [
