@@ -6,21 +6,21 @@ from functools import partial
 from pkgutil import resolve_name
 
 import pytest
-from hydra.core.override_parser.overrides_parser import OverridesParser
 
 import fun
 from fun.settings.commands import COMMANDS
-from fun.settings.compose import load_config, override_key, tidy
-from fun.settings.request import Request
-from fun.training.resume import ADJUSTABLE, PER_COMMAND
+from fun.settings.compose import load_config
+from fun.settings.incidental import INCIDENTAL
+from fun.settings.overrides import override_key, parse, tidy
 from tests import support
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-RUN = ["analysis.md", "transfer.md", "python.md"]
+RUN = ["analysis.md", "compare.md", "transfer.md", "python.md"]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 INVOCATION = re.compile(rf"(?:^|\s)(?:fun ({'|'.join(COMMANDS)})|scripts/(train))(?=\s|$)([^#|>&;]*)")
 PLACEHOLDER = re.compile(r"(^|[=,])[A-Z]+(,|$)|…|\$|^\[|^--(?!multirun)")
+READERS_OWN = re.compile(r"\bmine\b|\bdoors:")  # files that the reader writes
 
 SMALLER = {
     "train": ["steps=16", "agent.width=8", "env.num_envs=2", "agent.normalise_observations=false"],
@@ -44,14 +44,18 @@ def mentioned(page):
     return [(name, words) for piece in code for name, words in invocations(piece) if words and "--help" not in words]
 
 
+def values_of(word):
+    if not (override := parse(word)).is_sweep_override():
+        return [word]
+    span = override.value()
+    values = [span.start, span.end] if override.is_interval_sweep() else override.sweep_string_iterator()
+    return [f"{override.get_key_element()}={value}" for value in values]
+
+
 def jobs(arguments):
     """The overrides of enough jobs to try each value of a sweep."""
     typed = [tidy(word) for word in arguments if word not in ("-m", "--multirun") and not PLACEHOLDER.search(word)]
-    choices = [
-        [f"{o.get_key_element()}={value}" for value in o.sweep_string_iterator()] if o.is_sweep_override() else [word]
-        for word, o in zip(typed, OverridesParser.create().parse_overrides(typed), strict=True)
-        if not word.lstrip("+").startswith("hydra")
-    ]
+    choices = [values_of(word) for word in typed if not word.lstrip("+").startswith("hydra")]
     first = [values[0] for values in choices]
     others = [(at, value) for at, values in enumerate(choices) for value in values[1:] if not value.startswith("seed=")]
     return [first, *([*first[:at], value, *first[at + 1 :]] for at, value in others)]
@@ -60,6 +64,8 @@ def jobs(arguments):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_each_command_has_valid_settings(page, subtests):
     for command, arguments in mentioned(page):
+        if any(READERS_OWN.search(word) for word in arguments):
+            continue
         with subtests.test(shlex.join([command, *arguments])):
             needed = ["run=some"] * ("run" in resolve_name(COMMANDS[command].schema).model_fields)
             for overrides in jobs(arguments):
@@ -80,7 +86,7 @@ def test_no_two_examples_want_one_folder_for_different_runs():
         trainings += [["python", f"run_dir={name}"] for name in re.findall(r'run_dir="(.+?)"', page.read_text())]
         for words in trainings:
             folder = next((word for word in words if re.match("run_dir=.", word)), None)
-            fixed = {word for word in words if override_key(word) not in (*ADJUSTABLE, *PER_COMMAND)}
+            fixed = {word for word in words if override_key(word) not in INCIDENTAL}
             if folder:
                 assert fixed in (set(), owners.setdefault(folder, fixed)), f"{page.name}: {folder}"
 
@@ -88,12 +94,7 @@ def test_no_two_examples_want_one_folder_for_different_runs():
 def run_small(command, arguments):
     small = SMALLER.get(command, [])
     arguments = [word for word in arguments if override_key(word) not in map(override_key, small)] + small
-    if "-m" in arguments:
-        result = support.fun(command, *arguments)
-        assert result.returncode == 0, result.stderr
-    else:
-        given = Request(arguments) if command == "train" else load_config(command, arguments)
-        resolve_name(COMMANDS[command].runner)(given)
+    support.command(command, *arguments)
 
 
 @pytest.mark.parametrize("name", RUN)

@@ -17,7 +17,9 @@ BRIEF = [*TINY, "steps=24"]
 
 
 class StopsEarly(Callback):
-    pass
+    def after_update(self, update):
+        if update.score is not None:
+            update.stop()
 
 
 def sweep(folder, *arguments):

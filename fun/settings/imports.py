@@ -13,7 +13,7 @@ from typing import Any
 
 SWEEP_RECORD = "multirun.yaml"
 
-_OPENED: ContextVar[Path | None] = ContextVar("opened", default=None)
+_OPENED: ContextVar[tuple[Path, ...]] = ContextVar("opened", default=())  # a stored sweep may name a source run
 _LOCAL_CLASSES: dict[str, type] = {}  # given from Python, and not to be found by an import
 
 
@@ -23,7 +23,7 @@ def opening(path: Path) -> Iterator[None]:
     folder = path.expanduser().absolute()
     folder = folder.parent if folder.is_file() else folder
     folder = (folder.parent if folder.name == "checkpoints" else folder).resolve()
-    token = _OPENED.set(folder.parent if (folder.parent / SWEEP_RECORD).exists() else folder)
+    token = _OPENED.set((*_OPENED.get(), folder.parent if (folder.parent / SWEEP_RECORD).exists() else folder))
     try:
         yield
     finally:
@@ -32,7 +32,7 @@ def opening(path: Path) -> Iterator[None]:
 
 def opened_run() -> Path | None:
     """Where the settings that are being checked were stored, or None if the user gave them."""
-    return _OPENED.get()
+    return next(reversed(_OPENED.get()), None)
 
 
 def check_module(name: str) -> None:
@@ -54,8 +54,9 @@ def check_module(name: str) -> None:
         nearby = PathFinder.find_spec(module, [str(Path.cwd())]) if depth == 1 and not spec else None
         if not (spec := spec or nearby):
             return
-        if (run := opened_run()) and (reason := _objection(spec, run)):
-            raise ValueError(f"a stored run may not import {module}, as {reason}. If you trust it, type its path again")
+        for run in _OPENED.get():
+            if reason := _objection(spec, run):
+                raise ValueError(f"a stored run may not import {module}, as {reason}. If you trust it, type it again")
         if nearby:
             sys.path.append(str(Path.cwd()))  # last, so that it hides no installed module
 
