@@ -86,7 +86,7 @@ def test_no_two_examples_want_one_folder_for_different_runs():
         trainings += [["python", f"run_dir={name}"] for name in re.findall(r'run_dir="(.+?)"', page.read_text())]
         for words in trainings:
             folder = next((word for word in words if re.match("run_dir=.", word)), None)
-            fixed = {word for word in words if override_key(word) not in INCIDENTAL}
+            fixed = {word for word in words if override_key(word) not in (*INCIDENTAL, "-m")}
             if folder:
                 assert fixed in (set(), owners.setdefault(folder, fixed)), f"{page.name}: {folder}"
 

@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 import signal
+from urllib.parse import unquote
 
 import psutil
 import pytest
@@ -109,10 +110,10 @@ def test_own_configs_and_classes_are_swept(tmp_path):
 
 
 def test_a_study_maximises_the_score_and_survives_a_diverged_trial(tmp_path, capsys):
-    study = ["hydra/sweeper=optuna", "hydra/sweeper/sampler=grid", *TINY, "steps=240"]
+    study = ["hydra/sweeper=optuna", "hydra/sweeper/sampler=grid", "hydra.sweeper.n_jobs=1", *TINY, "steps=240"]
     sweep(tmp_path, *study, "lr=1e36,1e-2,1e-9", "seed=1")
     result = json.loads(capsys.readouterr().out.splitlines()[-1])
-    trials = {path.name.partition("lr=")[2]: summary(path) for path in tmp_path.glob("trial=*")}
+    trials = {unquote(path.name).partition("lr=")[2]: summary(path) for path in tmp_path.glob("trial=*")}
     assert not trials.pop("1e+36")["finished"]
     scores = {float(lr): trial["return_mean"] for lr, trial in trials.items()}
     assert len(set(scores.values())) == 2

@@ -17,7 +17,8 @@ def run_job(request: Request, parallel_jobs: int = 1, started: float | None = No
     if request.command == "train":
         return _train(request, parallel_jobs, started)
     config = config_for(request)
-    report(summary := resolve_name(COMMANDS[request.command].runner)(config))
+    if not report(summary := resolve_name(COMMANDS[request.command].runner)(config)):
+        raise RunError("The result is lost, as the standard output takes nothing.")
     if summary.get("passed") is False:
         raise RunError("A claim failed.")
     return summary

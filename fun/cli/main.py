@@ -5,10 +5,10 @@ import signal
 import sys
 import time
 
-from fun.cli.output import open_closed_streams, show
+from fun.cli.output import show
 from fun.errors import FunError, Interrupted, UserError, near_matches
 from fun.settings.commands import COMMANDS
-from fun.system.console import say
+from fun.system.console import fill_closed_descriptors, say
 
 STARTED = time.monotonic()
 
@@ -19,7 +19,7 @@ def usage() -> str:
 
 
 def main() -> None:
-    open_closed_streams()
+    fill_closed_descriptors()
     command, *arguments = sys.argv[1:] or ["--help"]
     # Until a run has something to save. A container's first process ignores a signal that has no handler.
     for number in (signal.SIGTERM, signal.SIGINT):

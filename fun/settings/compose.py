@@ -5,7 +5,6 @@ from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any
 
-from omegaconf import MISSING
 from pydantic import ValidationError
 
 from fun.errors import UserError
@@ -14,7 +13,7 @@ from fun.settings.imports import imported, path_of
 from fun.settings.mistakes import described
 from fun.settings.overrides import override_key, tidy
 from fun.settings.request import Request
-from fun.settings.trees import TARGET, Tree, by_key, section
+from fun.settings.trees import MISSING, TARGET, Tree, by_key, section
 
 __all__ = ["check", "config_for", "import_given", "load_config", "override_key", "tidy"]
 

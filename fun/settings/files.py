@@ -12,6 +12,7 @@ from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.config_repository import CachingConfigRepository
 from hydra._internal.defaults_list import create_defaults_list
 from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig, OmegaConf
 
@@ -53,7 +54,7 @@ class Search:
                 raise UserError(f"There is no config folder {folder}.")
         path = create_config_search_path(str(Path(self.config_path or CONFIGS).absolute()))
         if self.config_dir:
-            path.append("command-line", f"file://{Path(self.config_dir).absolute()}")
+            path.prepend("command-line", f"file://{Path(self.config_dir).absolute()}", SearchPathQuery("schema"))
         return ConfigLoaderImpl(path)
 
     def choices(self, group: str) -> list[str]:

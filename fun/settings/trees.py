@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 TARGET = "_target_"
+MISSING = "???"  # in a config file, where the user must give a value
 # Every dict at the top holds settings, and so do these. Any other dict is one value, such as a keyword argument.
 INNER_SECTIONS = ("agent.perception", "env.kwargs")
 

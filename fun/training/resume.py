@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from omegaconf import MISSING
 
 from fun.errors import UserError
 from fun.settings.compose import check
@@ -16,7 +15,7 @@ from fun.settings.imports import opening
 from fun.settings.incidental import ADJUSTABLE, INCIDENTAL, PER_COMMAND
 from fun.settings.request import Composed, Request
 from fun.settings.schema import flattened
-from fun.settings.trees import TARGET, Tree, by_key, overlaid, section
+from fun.settings.trees import MISSING, TARGET, Tree, by_key, overlaid, section
 from fun.system.console import say
 from fun.training.config import TrainConfig
 from fun.training.given import read, with_implied

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from omegaconf import MISSING
 from torch import Tensor
 
 from fun.agents import AgentConfig
@@ -14,7 +13,7 @@ from fun.settings.compose import check
 from fun.settings.incidental import INCIDENTAL
 from fun.settings.parts import schema_of, target_in
 from fun.settings.request import Composed, Request
-from fun.settings.trees import TARGET, Tree, by_key, nested, overlaid, section
+from fun.settings.trees import MISSING, TARGET, Tree, by_key, nested, overlaid, section
 from fun.system.console import say
 from fun.training.config import TrainConfig
 from fun.training.given import SEAMS, choice_for, laid_on, read
