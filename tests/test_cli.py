@@ -74,6 +74,8 @@ def test_lost_output_gives_no_traceback(redirection, status):
         ("seed=0,1", "Add -m"),
         ("rollout=100,200", "or type rollout=100200"),
         ("agent.horizons=5,20", r"or type agent.horizons=\[5,20\]"),
+        ("agent=null", "Choose from"),
+        ("env.kwargs.x=1", "add env=.*gym"),
         ("rollout=abc", "rollout=abc"),
         ("preset=paper", "Type experiment=paper"),
         ("algorithm.minibatches=8", "multiple of 16"),

@@ -2,7 +2,6 @@ import json
 import re
 import shutil
 import signal
-from urllib.parse import unquote
 
 import psutil
 import pytest
@@ -10,7 +9,7 @@ from joblib import cpu_count
 
 from fun.errors import RunError, UserError
 from fun.training.callbacks import Callback
-from tests.support import ENDLESS, TINY, command, contents, episodes, fun, newest, started, summary, wait_until
+from tests.support import ENDLESS, TINY, command, contents, episodes, fun, newest, run, started, summary, wait_until
 
 JOBLIB = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
 SUBMITIT = ["-m", "hydra/launcher=submitit_local"]
@@ -81,6 +80,16 @@ def test_old_jobs_are_found_whatever_is_swept(tmp_path):
         sweep(tmp_path, *BRIEF, "lr=0.5", "seed=0,1")
 
 
+def test_an_old_job_is_found_though_a_default_has_changed_but_not_with_another_given_value(tmp_path):
+    run(tmp_path / "seed=0", *BRIEF, "max_grad_norm=3")
+    sweep(tmp_path, *BRIEF, "lr=0.002,0.1")
+    assert set(steps(tmp_path)) == {"seed=0", "lr=0.1"}
+    sweep(tmp_path, *BRIEF, "agent.alpha=0.01,0.5")
+    sweep(tmp_path, *BRIEF, "seed=1,2", "env.clip_rewards=true")
+    sweep(tmp_path, *BRIEF, "seed=0,1", "agent.alpha=0.01,0.5")
+    assert "agent.alpha=0.01,seed=1" in steps(tmp_path) and len(steps(tmp_path)) == 7
+
+
 def test_the_folder_alone_goes_on_with_the_sweep(tmp_path):
     sweep(tmp_path, *BRIEF, "seed=0,1")
     shutil.rmtree(tmp_path / "seed=1")
@@ -111,13 +120,12 @@ def test_own_configs_and_classes_are_swept(tmp_path):
 
 def test_a_study_maximises_the_score_and_survives_a_diverged_trial(tmp_path, capsys):
     study = ["hydra/sweeper=optuna", "hydra/sweeper/sampler=grid", "hydra.sweeper.n_jobs=1", *TINY, "steps=240"]
-    sweep(tmp_path, *study, "lr=1e36,1e-2,1e-9", "seed=1")
+    sweep(tmp_path, *study, "lr=1e36,1e-3", "env.radius=1,9")
     result = json.loads(capsys.readouterr().out.splitlines()[-1])
-    trials = {unquote(path.name).partition("lr=")[2]: summary(path) for path in tmp_path.glob("trial=*")}
-    assert not trials.pop("1e+36")["finished"]
-    scores = {float(lr): trial["return_mean"] for lr, trial in trials.items()}
-    assert len(set(scores.values())) == 2
-    assert (result["best"], result["return_mean"]) == ({"lr": max(scores, key=scores.get)}, max(scores.values()))
+    trials = list(map(summary, tmp_path.glob("trial=*")))
+    lowest, highest = sorted(trial["return_mean"] for trial in trials if trial["finished"])
+    assert len(trials) == 4 and lowest < highest == result["return_mean"]
+    assert result["best"] == {"lr": 1e-3, "env.radius": 1}
 
 
 def test_a_trial_that_a_callback_stops_has_its_score(tmp_path, capsys):

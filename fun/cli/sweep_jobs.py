@@ -1,5 +1,6 @@
 """The jobs of a sweep: which folder each gets, and how it ends."""
 
+import re
 import traceback
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -12,6 +13,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 
 from fun.cli.job import run_job
+from fun.cli.sweep_record import recorded_keys
 from fun.errors import FunError, Interrupted, UserError
 from fun.settings.compose import config_for
 from fun.settings.incidental import INCIDENTAL
@@ -19,6 +21,8 @@ from fun.settings.overrides import override_key, tidy
 from fun.settings.request import Request
 from fun.settings.trees import by_key
 from fun.system.console import say
+
+IDENTITY = ("agent.name", "algorithm.name", "preset", "init_from", "protocol")
 
 
 @dataclass
@@ -44,6 +48,7 @@ class Jobs:
     worst_score: float | None  # None unless the jobs are a study's trials
     folder: Path = Path()
     earlier: dict[str, dict[str, Any]] = field(default_factory=dict)  # the settings of the runs there, by their folder
+    once_given: set[str] = field(default_factory=set)  # the keys that earlier sweeps are known to have set
     first_trial: int = 0
 
     @classmethod
@@ -59,7 +64,9 @@ class Jobs:
             for path in sorted(folder.iterdir()) if jobs.worst_score is None else ():
                 with suppress(UserError):  # a job that is given this folder says what is wrong with it
                     if stored := stored_settings(str(path)):
-                        jobs.earlier[path.name] = by_key(stored_config(stored, path).model_dump())
+                        jobs.earlier[path.name] = _comparable(stored_config(stored, path))
+            in_names = {key for name in jobs.earlier for key in re.findall(r"([\w.]+)=", name)}
+            jobs.once_given = in_names | recorded_keys(folder)
         return jobs
 
     def check(self, overrides: Sequence[str], untyped: Collection[str]) -> None:
@@ -111,13 +118,20 @@ class Jobs:
     def _earlier_job(self, overrides: Sequence[str], own_name: str) -> str | None:
         from fun.training.resolve import resolve
 
+        request = self._asking(overrides)
         try:
-            wanted = by_key(resolve(self._asking(overrides), None).model_dump())
+            wanted = _comparable(resolve(request, None))
         except UserError:
             return None  # it may yet go on in its own folder, as when its init_from is gone
+        # A setting that no one has given can differ only as its default has changed, and the run keeps the old one.
+        given = {*self.once_given, *by_key(request.composed.given), *IDENTITY} - INCIDENTAL | set(self.swept)
         differences = {
             name: {key for key in held.keys() | wanted.keys() if held.get(key) != wanted.get(key)}
             for name, held in self.earlier.items()
         }
-        same = [name for name, keys in differences.items() if keys <= INCIDENTAL - set(self.swept)]
+        same = [name for name, keys in differences.items() if not keys & given]
         return min(same, key=lambda name: (name != own_name, len(differences[name])), default=None)
+
+
+def _comparable(config: Any) -> dict[str, Any]:
+    return by_key(config.model_dump()) | {"protocol": config.env.protocol()}

@@ -26,17 +26,28 @@ def write_record(folder: Path, overrides: list[str]) -> None:
         raise RunError(f"Cannot write to {folder}: {error.strerror}.") from error
 
 
+def _read(folder: Path) -> tuple[dict[str, str], bool] | None:
+    """The last sweep's overrides by their keys, and whether it was a study."""
+    try:
+        record = yaml.safe_load((folder / SWEEP_RECORD).read_bytes())["hydra"]["overrides"]
+        return {override_key(word): word for word in record["task"]}, OPTUNA in record["hydra"]
+    except (OSError, yaml.YAMLError, LookupError, TypeError, AttributeError):
+        return None
+
+
+def recorded_keys(folder: Path) -> set[str]:
+    return set(record[0]) if (record := _read(folder)) else set()
+
+
 def earlier_overrides(folder: Path, request: Request, swept: Collection[str]) -> list[str]:
     """Those of the folder's last sweep that still hold: none, if the request describes a sweep of its own."""
     if not (path := folder / SWEEP_RECORD).exists():
         return []
-    try:
-        record = yaml.safe_load(path.read_bytes())["hydra"]["overrides"]
-        stored, was_study = {override_key(word): word for word in record["task"]}, OPTUNA in record["hydra"]
-    except (OSError, yaml.YAMLError, LookupError, TypeError, AttributeError):
+    if not (record := _read(folder)):
         if swept:
             return []
-        raise UserError(f"{path} is damaged. To go on with that sweep, type its whole command.") from None
+        raise UserError(f"{path} is damaged. To go on with that sweep, type its whole command.")
+    stored, was_study = record
     typed = {override_key(word) for word in request.overrides if not _is_hydras(word)}
     was_swept = {key for key, word in stored.items() if parse(tidy(word)).is_sweep_override()}
     if swept and not typed <= {"seed", *was_swept, *INCIDENTAL}:

@@ -71,6 +71,11 @@ class Search:
 
     def listing(self, command: str, overrides: Sequence[str]) -> Listing:
         name, loader, parsed = self.config_name or command, self.loader(), list(map(parse, overrides))
+        for override in parsed:
+            names_choices = override.is_delete() or isinstance(override.value(), str | list | dict)
+            if override.key_or_group in GROUPS and not names_choices:
+                choices = ", ".join(self.choices(override.key_or_group))
+                raise UserError(f"Unknown {str(override.input_line).replace('=', ' ')}. Choose from: {choices}.")
         repository = CachingConfigRepository(loader.repository)
         with _hydra_1_3():
             loader._process_config_searchpath(name, parsed, repository)

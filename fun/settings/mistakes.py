@@ -84,6 +84,8 @@ def _unknown(key: str, command: str, settings: Mapping[str, Any]) -> str:
     known, own = _known_keys(command), _own_class(section(settings, group))
     if key == "experiment" and command == "train":
         return "Unknown setting experiment. The first line of an experiment's file must be: # @package _global_"
+    if key in ("agent", "env") and "run" in known:
+        return f"The run's {key} is stored with it. Only settings of its env can change, as in env.sticky_actions=0.25."
     if own:
         place = "its fields" if schema_of(own) is own else f"its nested `class Config({own.__base__.__name__}.Config)`"
         near = near_matches(key, [f"{group}.{field}" for field in schema_of(own).model_fields])
@@ -110,6 +112,8 @@ def _known_keys(command: str) -> dict[str, list[str]]:
     groups = ("agent", "env") if command == "train" else ()
     for choice in [[], *([f"{group}={name}"] for group in groups for name in search.choices(group))]:
         trees: list[Any] = [OmegaConf.to_container(file.settings) for file in search.listing(command, choice).files]
-        for key in {key for tree in trees for key in by_key(tree)}:
+        for key in {
+            key for tree in trees for key in [*by_key(tree), *(f"env.{name}" for name in section(tree, "env"))]
+        }:
             known.setdefault(key, []).extend(word for word in choice if key.startswith(f"{word.partition('=')[0]}."))
     return known
