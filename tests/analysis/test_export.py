@@ -141,7 +141,7 @@ def test_the_description_leads_from_logits_to_the_envs_action(actions, trained_r
 
 @pytest.mark.parametrize(
     ("actions", "overrides", "critic"),
-    [("choice", ["agent.previous_action=true"], "worker_extrinsic"), ("box", REFLEX, "task")],
+    [("choice", ["agent=lstm", "agent.previous_action=true"], "extrinsic"), ("box", REFLEX, "task")],
     ids=["mask", "own agent"],
 )
 def test_the_parts_of_a_dict_are_inputs_of_their_own(actions, overrides, critic, trained_run, tmp_path):

@@ -60,6 +60,6 @@ def draw_goals(goals: np.ndarray, pool: np.ndarray, held: dict[str, np.ndarray])
     left.set(xticks=[], yticks=[], xlabel=f"{explained:.0%} of the goals' variance; other episodes are grey")
     figure.colorbar(path, label="step")
     some = goals[:MATRIX_STEPS]  # in a thinned-out episode, no goal would seem to last
-    figure.colorbar(right.imshow(some @ some.T, cmap="magma"), label="cosine")
+    figure.colorbar(right.imshow(some @ some.T, cmap="magma", vmin=-1, vmax=1), label="cosine")
     right.set(xlabel="step", ylabel="step")
     return figure
