@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 import signal
+from pathlib import Path
 
 import psutil
 import pytest
@@ -105,6 +106,14 @@ def test_each_failure_is_reported_when_it_happens(tmp_path, capsys):
     events = re.findall(r"^Training|lr=\S+ failed", capsys.readouterr().err, re.MULTILINE)
     assert events == ["Training", "lr=1e+36 failed", "Training", "lr=1e+37 failed", "Training"]
     assert summary(tmp_path / "lr=0.001")["finished"]
+
+
+def test_lost_output_kills_no_job(tmp_path, monkeypatch):
+    with Path("/dev/full").open("w") as out, Path("/dev/full").open("w") as err, monkeypatch.context() as patched:
+        patched.setattr("sys.stdout", out)
+        patched.setattr("sys.stderr", err)
+        sweep(tmp_path, *BRIEF, "seed=0,1")
+    assert steps(tmp_path) == {"seed=0": 24, "seed=1": 24}
 
 
 def test_own_configs_and_classes_are_swept(tmp_path):

@@ -133,7 +133,7 @@ class Plan:
         """Hydra composes each job too, and must not refuse a setting that only a class or a stored run has."""
         known = flattened(OmegaConf.to_container(self._config))  # type: ignore[arg-type]
         groups = self.hydra.config_loader.list_groups("")
-        overrides = []
+        overrides = {}  # by key, as Optuna would let a fixed value beat a later sweep
         for override in self._typed:
             key, line = override.key_or_group, str(override.input_line)
             if key == "run_dir":
@@ -141,9 +141,9 @@ class Plan:
             if not (override.is_hydra_override() or override.is_delete() or key.split("/")[0] in groups):
                 is_safe = key in known and not any(key.startswith(f"{group}.") for group in self.swept)
                 line = f"{'' if is_safe else '++'}{line.lstrip('+')}"
-            overrides.append(line)
+            overrides[line if line.startswith("+") and key in groups else key] = line
         direction = [f"hydra.sweeper.direction={self._direction()}"] * self.is_study
-        return [*overrides, *direction, tidy(f"run_dir={folder}"), "hydra.mode=MULTIRUN"]
+        return [*overrides.values(), *direction, tidy(f"run_dir={folder}"), "hydra.mode=MULTIRUN"]
 
 
 def _extremes(overrides: list[str]) -> list[str]:

@@ -30,11 +30,6 @@ def opening(path: Path) -> Iterator[None]:
         _OPENED.reset(token)
 
 
-def opened_run() -> Path | None:
-    """Where the settings that are being checked were stored, or None if the user gave them."""
-    return next(reversed(_OPENED.get()), None)
-
-
 def check_module(name: str) -> None:
     """Raises a ValueError if the settings that are being checked may not import this module.
 

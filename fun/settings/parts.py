@@ -7,11 +7,11 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import ConfigDict, Field, PlainSerializer, PlainValidator
 
-from fun.settings.imports import check_module, imported, opened_run, path_of
+from fun.settings.imports import check_module, imported, path_of
 from fun.settings.schema import Settings
 from fun.settings.trees import TARGET, overlaid
 
-__all__ = ["TARGET", "Part", "Plugin", "Target", "check_module", "find", "opened_run", "part_of", "plugin_of"]
+__all__ = ["TARGET", "Part", "Plugin", "Target", "check_module", "find", "part_of", "plugin_of"]
 
 
 class Target(NamedTuple):
