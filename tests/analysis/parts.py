@@ -93,8 +93,6 @@ class ReflexOutputs(NamedTuple):
 class Reflex(Agent):
     """Has no state, and a critic under a name of its own."""
 
-    Config = FeudalAgent.Config
-
     def __init__(self, config, spaces):
         super().__init__(config, spaces)
         self.out = nn.Linear(config.width, self.head.size + 1)
