@@ -76,12 +76,13 @@ def visible_gpu(index: int = 0) -> Gpu | None:
 
 def has_kernels_for(capability: Version) -> bool:
     """Machine code (sm_86) runs on later GPUs of its own generation, and PTX (compute_86) on all later ones."""
-    for architecture in torch.cuda.get_arch_list():
+    architectures = torch.cuda.get_arch_list()
+    for architecture in architectures:
         kind, number = architecture.split("_")[:2]
         built = divmod(int(number.rstrip("af")), 10)
         if built <= capability and (kind == "compute" or built[0] == capability[0]):
             return True
-    return False
+    return not architectures  # torch 2.11 lists none while CUDA is unavailable
 
 
 def unusable(gpu: Gpu, warning: str = "") -> UserError:

@@ -67,7 +67,7 @@ def test_all_weights_are_counted_and_the_random_numbers_are_left_alone(settings)
 
 def test_an_agent_that_cannot_fit_is_refused_before_it_is_built(monkeypatch, tmp_path):
     monkeypatch.setattr(memory, "host_memory", lambda: 32 * 10**9)
-    monkeypatch.setattr(torch.linalg, "qr", lambda *_: pytest.fail("it is being built"))
+    monkeypatch.setattr(torch.nn.init, "orthogonal_", lambda weight, _: weight.is_meta or pytest.fail("it is built"))
     with pytest.raises(UserError, match=r"agent.width=8192 and 1,\d{3},\d{3},\d{3} weights needs about [\d.]+ GB"):
         run(tmp_path / "run", "env=compass", "agent.width=8192")
     assert not (tmp_path / "run").exists()
