@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from optree import tree_map
 
 from fun.errors import RunError, UserError
 from fun.runs.stored import CHECKPOINTS, numbered
@@ -80,7 +81,8 @@ def load(path: Path) -> Checkpoint:
             f"{path} has format {version}, from before fun's first release, and this version reads {FORMAT}. "
             "Open it with the commit that its summary.json names, or train again in another folder."
         )
-    return checkpoint
+    # Many are views of one vector, which pickle would send to other processes whole with each of them.
+    return tree_map(lambda leaf: leaf.clone() if isinstance(leaf, torch.Tensor) else leaf, checkpoint)
 
 
 def load_newest(run: Path) -> tuple[Checkpoint, list[Path]]:

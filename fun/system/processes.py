@@ -134,6 +134,7 @@ def with_processes(count: int, job: Callable[[Ranks], Any]) -> Iterator[Ranks]:
             links.append(held.enter_context(ours))
             with theirs:
                 processes.callback(_end, _start([rank, count, theirs.fileno(), memory], pickled))
+        del pickled  # it holds a whole checkpoint
         ranks = LocalRanks(0, count, links, memory)
         # That and their closed links tell the others to end.
         held.callback(ranks.any_gave_up, True)

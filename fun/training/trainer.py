@@ -30,7 +30,7 @@ class Trainer:
         device = choose_device(config.device, ranks.local_rank)
         spaces = config.env.spaces()
         dtype = choose_dtype(config.precision, device, spaces.has_image)
-        check_fits(config, spaces, dtype, device, len(self.envs), ranks.local_count)
+        check_fits(config, spaces, dtype, device, len(self.envs), ranks.local_count, ranks.leads)
         self.turns = 1 if ranks.owns_a_group else config.env.groups
         self.threads = max(1, (config.threads or cores) // ranks.local_count)
         self.graphs = config.cuda_graphs and device.type == "cuda"

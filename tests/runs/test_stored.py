@@ -1,4 +1,5 @@
 import os
+import pickle
 import shutil
 from pathlib import Path
 
@@ -29,3 +30,8 @@ def test_reading_calls_no_function_that_a_checkpoint_names(old_run):
 
     torch.save({"config": {"seed": 7}, "summary": {}, "learner": MakesFolder()}, numbered(old_run)[-1])
     assert read_run(old_run).settings == {"seed": 7} and not (old_run / "made").exists()
+
+
+def test_a_checkpoint_does_not_swell_on_its_way_to_other_processes(old_run):
+    path = numbered(old_run)[-1]
+    assert len(pickle.dumps(checkpoints.load(path))) < 2 * path.stat().st_size

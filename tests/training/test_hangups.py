@@ -42,7 +42,7 @@ gym.register("EndedBySignal-v0", EndedBySignal)
 
 
 @pytest.fixture
-def listening(monkeypatch):
+def listening():
     handlers = {number: signal.getsignal(number) for number in STOPPING}
     yield SIGNALS.listen
     SIGNALS.__init__()
