@@ -10,7 +10,7 @@ import fun
 from fun.acting.episodes import first_episodes
 from fun.acting.player import Player
 from fun.errors import UserError
-from tests.support import ENVIRON, TINY, assert_identical, newest, run
+from tests.support import ENVIRON, TINY, assert_identical, newest, resolved, run
 
 SMALL = {"agent": {"width": 8}, "rollout": 6, "device": "cpu"}
 
@@ -28,6 +28,11 @@ def test_train_is_the_command(tmp_path):
     assert_identical(newest(tmp_path / "command")["learner"], newest(tmp_path / "python")["learner"])
     with pytest.raises(UserError, match=r"agent\.width is 8, not 9"):
         fun.train(run_dir=tmp_path / "python", agent={"width": 9})
+
+
+def test_a_runs_own_settings_can_be_given_back():
+    config = resolved("env=gym", "env.id=CartPole-v1", "agent=dlstm", "algorithm=ppo")
+    assert resolved(**config.model_dump()) == config
 
 
 @pytest.mark.parametrize(

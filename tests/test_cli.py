@@ -125,6 +125,11 @@ def test_train_ends_with_its_summary_and_makes_its_own_folder(tmp_path):
     assert "\r" not in result.stderr and list(tmp_path.iterdir()) == [tmp_path / "runs"]
 
 
+def test_hydras_interpolations_work(capsys):
+    command("train", "seed=3", "run_dir=runs/${now:%Y}_${seed}", "--cfg", "job", "--package", "run_dir")
+    assert re.fullmatch(r"runs/\d{4}_3\n", capsys.readouterr().out)
+
+
 def test_help_lists_the_settings_with_their_meanings(capsys):
     assert "train" in fun("--help").stdout
     command("train", "env=compass", "--help")

@@ -107,7 +107,7 @@ def test_the_examples_run(name, tmp_path, monkeypatch):
             exec(body, names)
         for command, arguments in invocations(body) if kind == "sh" else ():
             run_small(command, arguments)
-    assert list(tmp_path.glob("runs/*/summary.json"))
+    assert list(tmp_path.glob("runs/**/summary.json"))
 
 
 def anchors(page):

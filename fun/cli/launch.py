@@ -7,6 +7,7 @@ from typing import NoReturn
 
 import hydra
 from hydra._internal.utils import get_args_parser
+from hydra.core.utils import setup_globals
 
 from fun.cli.job import run_job
 from fun.cli.output import show
@@ -20,6 +21,7 @@ from fun.settings.request import Request
 
 def launch(command: str, arguments: list[str], started: float) -> None:
     flags = _read(arguments)
+    setup_globals()  # Hydra's own resolvers, such as ${now:%H}
     request = Request(flags.overrides, {}, command, Search(flags.config_dir, flags.config_name, flags.config_path))
     if flags.help:
         show(describe(request))

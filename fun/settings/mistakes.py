@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
@@ -105,6 +106,7 @@ def _own_class(part: Mapping[str, Any]) -> Any:
     return None
 
 
+@cache
 def _known_keys(command: str) -> dict[str, list[str]]:
     """Every setting of a command, with the choices of agent or env that have it."""
     search = Search()

@@ -70,7 +70,7 @@ class Request:
                 if "name" in choice and (TARGET not in choice or choice["name"] in self.search.choices(group)):
                     overrides.append(f"{group}={choice.pop('name')}")
             elif values.pop(group, None) is not None:
-                overrides.append(f"{group}={choice if isinstance(choice, str) else list(choice)}")  # type: ignore[arg-type]
+                overrides.append(f"{group}={list(choice) if isinstance(choice, tuple) else choice}")
             for at, override in enumerate(overrides):
                 key, _, name = override.partition("=")
                 if key == f"{group}.name" and name.lower() in self.search.choices(group):

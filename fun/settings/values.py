@@ -48,7 +48,7 @@ def storable(value: Any, key: str) -> Any:
         if key in INNER_SECTIONS and not all(isinstance(name, str) for name in value):
             raise UserError(f"{key} holds keyword arguments, so its keys must be text.")
         return {storable(name, f"a key of {key}"): storable(item, f"{key}.{name}") for name, item in value.items()}
-    hint = " Give fun.train a function that makes the env instead: env=make_env." * key.startswith("env.kwargs")
+    hint = " Give fun.train a function that makes the env instead: env=make_env." * key.startswith("env")
     raise UserError(
         f"{key} is of type {kind.__name__}, and a run records only numbers, text, None, lists, tuples and dicts.{hint}"
     )
