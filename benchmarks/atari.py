@@ -14,7 +14,8 @@ from pathlib import Path
 from joblib import Parallel, cpu_count, delayed
 
 from benchmarks.systems import ROOT, fun_command
-from fun.runs.record import CONFIG, EPISODES, SUMMARY
+from fun.runs.episodes import EPISODES
+from fun.runs.stored import CONFIG, SUMMARY
 
 GAMES = ["pong", "breakout", "seaquest", "ms_pacman", "frostbite"]
 AGENTS = ["fun", "lstm"]

@@ -18,8 +18,11 @@ rollout: 20               # steps per env between updates, and the length of bac
 optimizer: muon           # muon, adam or rmsprop
 lr: 2e-3                  # the learning rate at the first step
 lr_final_fraction: 0.1    # the rate moves linearly to this fraction of lr at the last step
+full_step_advantage: null # with agent.normalise_advantages, smaller advantages than this take a smaller step
 max_grad_norm: 0.5        # the whole gradient is clipped to this length
 normalise_rewards: true   # divide rewards by the running deviation of the discounted return
+reward_unit: null         # but by no less than this; null measures the size of the rewards that are not 0
+mean_value: null          # shift the scaled values that the critics learn to this mean; null for no shift
 
 device: auto              # auto, cpu, cuda or cuda:N
 precision: auto           # bfloat16 where the hardware has it, else float32; or name one

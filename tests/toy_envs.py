@@ -152,3 +152,12 @@ class Scripted(gym.Env):
 
 for env in (Counting, Faulty, Sampled, Dice):
     gym.register(f"{env.__name__}-v0", env)
+
+
+class Paid(gym.RewardWrapper):
+    def __init__(self, env, factor):
+        super().__init__(env)
+        self.factor = factor
+
+    def reward(self, reward):
+        return reward * self.factor

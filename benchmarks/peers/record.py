@@ -1,4 +1,4 @@
-"""What every peer's script takes and tree_leaves: the files of a fun run, as far as the benchmarks read them."""
+"""What every peer's script takes and leaves: the files of a fun run, as far as the benchmarks read them."""
 
 import argparse
 import json

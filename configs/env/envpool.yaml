@@ -1,5 +1,5 @@
 defaults:
-  - /shared/small
+  - /shared/third_party
   - _self_
 
 name: envpool

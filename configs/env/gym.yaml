@@ -1,6 +1,6 @@
 # @package _global_
 defaults:
-  - /shared/small
+  - /shared/third_party
   - _self_
 
 env:
@@ -14,4 +14,3 @@ env:
   flatten: false       # make one vector of every Dict, Tuple and small grid, even with an image in it
   quantise: false      # round a bounded image of floats to 8 bits, which takes a quarter of the memory
   channels: auto       # an image's axis of channels: first, last, shorter (of those two), or auto to tell by the shape
-lr: 1e-3               # at 2e-3, a balanced CartPole can be lost again

@@ -5,4 +5,3 @@ defaults:
 
 env:
   id: fun/WindyMaze-v0
-lr: 2e-3

@@ -5,6 +5,8 @@ optimizer: rmsprop
 lr: 1e-4
 lr_final_fraction: 0.5
 normalise_rewards: false
+full_step_advantage: null
+mean_value: null
 agent:
   pool_inputs: false
   width: 256

@@ -12,7 +12,8 @@ from torch import Tensor
 from fun.acting.actor import Actor
 from fun.agents import Agent, Inputs
 from fun.envs import Envs, Step
-from fun.errors import FunError, RunError
+from fun.envs.interface import crash
+from fun.errors import FunError
 from fun.objectives.batches import select_envs
 from fun.system.hardware import upload
 
@@ -39,7 +40,7 @@ def blaming_the_env() -> Iterator[None]:
     except FunError:
         raise
     except Exception as error:
-        raise RunError(f"The env crashed with {type(error).__name__}: {error}") from error
+        raise crash(error) from error
 
 
 class Player(Actor):

@@ -14,6 +14,7 @@ from fun.nets.moments import Standardiser
 from fun.nets.perception.base import Perception
 from fun.nets.perception.custom import CustomPerception
 from fun.nets.perception.fitting import fitting_perception
+from fun.nets.perception.vectors import FeatureNormaliser
 from fun.objectives.actor_critic import (
     clipped_loss,
     explained_variance,
@@ -87,6 +88,7 @@ class Agent(nn.Module, ABC):
 
     Config: ClassVar[type[AgentConfig]] = AgentConfig
     clip_range: float | None = None  # PPO's; the learner sets it
+    value_offset: Tensor  # the part of the task's values that the critics leave out; likewise
 
     def __init__(self, config: AgentConfig, spaces: Spaces) -> None:
         super().__init__()
@@ -99,11 +101,14 @@ class Agent(nn.Module, ABC):
         )
         self.head = head_for(spaces.action)
         self.advantage_normaliser = Standardiser(memory=ADVANTAGE_MEMORY) if config.normalise_advantages else None
+        scales_reward = config.previous_reward and config.normalise_previous_reward
+        self.reward_normaliser = FeatureNormaliser() if scales_reward else None
+        self.register_buffer("value_offset", torch.zeros(()), persistent=False)
         self.extra_inputs = self.head.size * config.previous_action + config.previous_reward
 
     @property
     def device(self) -> torch.device:
-        return next(self.parameters()).device
+        return self.value_offset.device
 
     def initial_state(self, envs: int) -> Any:
         return ()
@@ -138,12 +143,17 @@ class Agent(nn.Module, ABC):
         if self.config.previous_action:
             extras.append(self.head.encode(inputs.previous_action))
         if self.config.previous_reward:
-            extras.append(inputs.previous_reward.unsqueeze(-1))
+            reward = inputs.previous_reward
+            extras.append((self.reward_normaliser(reward) if self.reward_normaliser else reward).unsqueeze(-1))
         return [extra * (inputs.age > 0).unsqueeze(-1) for extra in extras]
 
     def streams(self, rollout: Rollout, now: Any, then: Any, metrics: Metrics) -> list[Stream]:
         """The rewards to learn from. `now` has the outputs at each step, and `then` those where its action led."""
-        return [Stream("extrinsic", rollout.reward, self.config.discount)]
+        return [self.task_stream("extrinsic", rollout, self.config.discount)]
+
+    def task_stream(self, name: str, rollout: Rollout, discount: float, level: int = 0) -> Stream:
+        """The env's reward, shaped so that every value is lower by `value_offset` and no advantage changes."""
+        return Stream(name, rollout.reward - self.value_offset * (1 - discount * ~rollout.died), discount, level)
 
     def next_values(self, now: Any, then: Any) -> dict[str, Tensor]:
         """What each step's return is bootstrapped from."""
@@ -158,6 +168,8 @@ class Agent(nn.Module, ABC):
             advantage = generalised_advantage(reward, values[name], next_values[name], discount * ~rollout.died, trace)
             returns[name], advantages[level] = values[name] + advantage, advantages.get(level, 0) + advantage
             metrics[f"explained_variance/{name}"] = explained_variance(values[name], advantage)
+        if self.reward_normaliser:
+            self.reward_normaliser.observe(rollout.inputs.previous_reward[1:])
         if self.advantage_normaliser:
             self.advantage_normaliser.observe(advantages[0])
             advantages[0] = ADVANTAGE_SIZE * self.advantage_normaliser(advantages[0])

@@ -27,6 +27,7 @@ class AgentConfig(Part):
     pool_inputs: bool
     previous_action: bool
     previous_reward: bool
+    normalise_previous_reward: bool = False
     normalise_observations: bool
     layer_norm: bool
     normalise_advantages: bool

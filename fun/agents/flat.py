@@ -20,7 +20,9 @@ class FlatConfig(AgentConfig):
     dilation: Horizon
 
     def floats_per_step(self) -> int:
-        return 40 * max(self.width, self.hidden or 0)
+        # The gradient of the inputs' pooling holds a whole window for each step.
+        pooled = 3 * self.dilation * self.pool_inputs * (self.dilation > 1)
+        return 40 * max(self.width, self.hidden or 0) + pooled * self.width
 
 
 class OneLSTMAgent(Agent):

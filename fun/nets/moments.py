@@ -48,4 +48,6 @@ class Standardiser(RunningMoments):
     """Centres each feature and scales it to a deviation of 1."""
 
     def forward(self, batch: Tensor) -> Tensor:
-        return (batch - self.mean) * (self.variance + 1e-8).rsqrt()
+        # The floor hides rounding in a constant feature. It shrinks with a small feature, whose unit must not matter.
+        floor = (1e-8 * self.moments[1].float()).clamp(1e-36, 1e-8)
+        return (batch - self.mean) * (self.variance + floor).rsqrt()

@@ -52,8 +52,11 @@ class TrainConfig(Settings):
     optimizer: Annotated[Literal["muon", "adam", "rmsprop"], AnyCase]
     lr: Positive
     lr_final_fraction: Fraction
+    full_step_advantage: Positive | None = None
     max_grad_norm: Positive
     normalise_rewards: bool
+    reward_unit: Positive | None = 1.0
+    mean_value: float | None = None
 
     device: Device
     precision: Precision

@@ -16,6 +16,7 @@ from fun.system.graphs import graphed_if
 from fun.system.ranks import Ranks
 from fun.training.config import TrainConfig
 from fun.training.optimizers import OPTIMIZERS, Piece
+from fun.training.rewards import RewardScale
 
 
 class Learner:
@@ -32,11 +33,8 @@ class Learner:
         )
         self.lr = self.weights.new_zeros(())
         self.updates = self.weights.new_zeros(())
-        self.returns = RunningMoments().to(agent.device)
-        self.normalisers = [
-            self.returns,
-            *(part for part in agent.modules() if isinstance(part, RunningMoments)),
-        ]
+        self.scale = RewardScale(config).to(agent.device)
+        self.normalisers = [part for part in agent.modules() if isinstance(part, RunningMoments)]
         set_precision(agent, dtype)
         hidden = hidden_matrices(agent)
         pieces = [Piece(p.shape, p.dtype, p in hidden) for p in self.parameters.values()]
@@ -52,7 +50,10 @@ class Learner:
         """`progress` is the fraction of the run's steps that came before this rollout."""
         algorithm = self.config.algorithm
         self.lr.fill_(self.config.lr * (1 + progress * (self.config.lr_final_fraction - 1)))
-        rollout, targets, metrics = self._first_pass(rollout, past_return)
+        if self.config.normalise_rewards:
+            self.scale.observe(rollout, past_return)
+            self._share([self.scale.returns, self.scale.rewards])
+        rollout, targets, metrics = self._first_pass(rollout)
         batches, statistics = self._minibatches(rollout, targets), [moments.pending for moments in self.normalisers]
         for index, batch in enumerate(batches * algorithm.passes):
             if index or len(batches) > 1:
@@ -66,16 +67,19 @@ class Learner:
     def calibrate(self, observations: Observation) -> None:
         """Gives the observations' normalisers their first statistics."""
         self.agent.observe(observations)
-        observed = [moments for moments in self.normalisers if moments.has_observed]
-        self.ranks.average([moments.pending for moments in observed])
-        self.commit()
+        self._share([moments for moments in self.normalisers if moments.has_observed])
 
-    def first_pass(self, rollout: Rollout, past_return: Tensor) -> tuple[Rollout, Targets, Metrics]:
+    def _share(self, observed: list[RunningMoments]) -> None:
+        self.ranks.average([moments.pending for moments in observed])
+        for moments in observed:
+            moments.commit()
+
+    def first_pass(self, rollout: Rollout) -> tuple[Rollout, Targets, Metrics]:
         """The rollout with scaled rewards, and its targets. With one minibatch, also the gradient."""
         if self.config.normalise_rewards:
-            self.returns.observe(past_return)
-            # Never up: a rare reward has a small deviation, and the critic's loss would drown the policy's.
-            rollout = rollout._replace(reward=rollout.reward * self.returns.variance.clamp_min(1).rsqrt())
+            factor, offset = self.scale.factor_and_offset()
+            rollout = rollout._replace(reward=rollout.reward * factor)
+            self.agent.value_offset.copy_(offset)
         # Neighbouring steps look alike, so one is enough.
         self.agent.observe(tree_map(lambda part: part[-1], rollout.inputs.observation))
         with torch.set_grad_enabled(whole := self.config.algorithm.minibatches == 1):
@@ -110,10 +114,14 @@ class Learner:
         norms = {f"gradient_norm/{part}": piece.dot(piece).sqrt() for part, piece in pieces}
         total = torch.stack(list(norms.values())).norm()
         self.gradient.mul_((self.config.max_grad_norm / total).clamp_max(1))
-        self.optimizer.step(self.weights, self.gradient, self.lr, self.updates)
+        lr = self.lr
+        if (full := self.config.full_step_advantage) and (advantages := self.agent.advantage_normaliser):
+            # The normaliser and the optimizer both blow noise up to full size, which would undo a solved task.
+            lr = lr * (advantages.pending[1].sqrt().float() / full).clamp_max(1)
+        self.optimizer.step(self.weights, self.gradient, lr, self.updates)
         self.updates += 1
         self._publish_weights()
-        return norms | {"gradient_norm/total": total, "train/learning_rate": self.lr}
+        return norms | {"gradient_norm/total": total, "train/learning_rate": lr}
 
     def commit(self) -> None:
         for moments in self.normalisers:
@@ -130,7 +138,8 @@ class Learner:
         return {
             "agent": {**self.agent.state_dict(), **self._weights_by_name},
             "optimizer": {name: self.by_name(flat) for name, flat in self.optimizer.state.items()},
-            "returns": dict(self.returns.state_dict()),
+            "returns": dict(self.scale.returns.state_dict()),
+            "rewards": dict(self.scale.rewards.state_dict()),
             "updates": self.updates,
         }
 
@@ -143,7 +152,8 @@ class Learner:
                 for key, part in live.items():
                     copy(part, stored[key])
 
-        copy(self.state_dict(), saved)
+        # The statistics of recent rewards need not have been stored: the next rollout renews them.
+        copy(self.state_dict(), {"rewards": self.scale.rewards.state_dict(), **saved})
         self._publish_weights()
 
     def _publish_weights(self) -> None:

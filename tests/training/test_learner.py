@@ -81,16 +81,6 @@ def test_steps_too_small_for_bfloat16_still_add_up():
     assert torch.equal(trainer.agent.get_parameter(name), after.bfloat16())
 
 
-@pytest.mark.parametrize(("deviation", "factor"), [(4.0, 0.25), (0.1, 1)])
-def test_rewards_are_scaled_down_and_never_up(deviation, factor):
-    trainer = trainer_of(*toy("Counting"))
-    rollout, seen, loss = trainer.collector.collect(0).rollout, [], trainer.agent.loss
-    trainer.agent.loss = lambda given, *rest: seen.append(given.reward) or loss(given, *rest)
-    for _ in range(2):
-        trainer.learner.update(rollout, torch.tensor([-deviation, deviation]), 0)
-    torch.testing.assert_close(seen[1], rollout.reward * factor)
-
-
 @pytest.mark.parametrize(
     "settings",
     [*([*TINY, *variant] for variant in VARIANTS), [*toy("Sampled", space="hwc"), "precision=bfloat16"]],

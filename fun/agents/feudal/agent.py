@@ -85,8 +85,8 @@ class FeudalAgent(Agent):
         config, streams = self.config, []
         for level, name in enumerate(self.names):
             discount = config.manager_discount if level else config.discount
-            task = rollout.reward * (1 if level else config.task_reward)
-            streams.append(Stream(f"{name}_extrinsic", task, discount, level))
+            task = self.task_stream(f"{name}_extrinsic", rollout, discount, level)
+            streams.append(task if level or config.task_reward else task._replace(reward=0 * task.reward))
             if level < len(self.stack):
                 pay = config.alpha * self._obedience_reward(level, rollout, now, then, metrics)
                 streams.append(Stream(f"{name}_intrinsic", pay, discount, level))
