@@ -11,11 +11,8 @@ from fun.errors import UserError
 from fun.settings.commands import COMMANDS
 from fun.settings.imports import imported, path_of
 from fun.settings.mistakes import described
-from fun.settings.overrides import override_key, tidy
 from fun.settings.request import Request
 from fun.settings.trees import MISSING, TARGET, Tree, by_key, section
-
-__all__ = ["check", "config_for", "import_given", "load_config", "override_key", "tidy"]
 
 
 def load_config(command: str, overrides: Sequence[str] = (), values: Mapping[str, Any] | None = None) -> Any:

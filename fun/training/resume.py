@@ -12,15 +12,13 @@ import yaml
 from fun.errors import UserError
 from fun.settings.compose import check
 from fun.settings.imports import opening
-from fun.settings.incidental import ADJUSTABLE, INCIDENTAL, PER_COMMAND
+from fun.settings.incidental import INCIDENTAL, PER_COMMAND
 from fun.settings.request import Composed, Request
 from fun.settings.schema import flattened
 from fun.settings.trees import MISSING, TARGET, Tree, by_key, overlaid, section
 from fun.system.console import say
 from fun.training.config import TrainConfig
 from fun.training.given import read, with_implied
-
-__all__ = ["ADJUSTABLE", "INCIDENTAL", "PER_COMMAND", "resumed_config", "stored_config"]
 
 LISTENERS = ("loggers", "callbacks")
 # The settings that tell a group's choices apart.
