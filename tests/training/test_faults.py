@@ -26,6 +26,7 @@ from tests.support import (
     started,
     summary,
     toy,
+    trainer_of,
     wait_until,
 )
 
@@ -69,6 +70,13 @@ def test_a_faulty_env_leaves_the_last_good_checkpoint(fault, message, tmp_path):
         run(tmp_path, *toy("Faulty", fault=fault, after=20), *UNCALIBRATED)
     assert newest(tmp_path)["steps"] == 72
     assert all(tensor.isfinite().all() for tensor in newest(tmp_path)["learner"]["agent"].values())
+
+
+def test_weights_that_overflowed_are_not_saved():
+    trainer = trainer_of(*TINY)
+    next(trainer.agent.parameters()).detach().fill_(float("inf"))
+    with pytest.raises(RunError, match="The weights turned NaN or infinite"):
+        trainer.state(with_episodes=True)
 
 
 def test_raised_steps_outlive_a_crash_before_the_next_checkpoint(tmp_path):

@@ -22,6 +22,7 @@ CART_POLE = ["env=gym", "env.id=CartPole-v1", "env.num_envs=4", "agent.width=8",
     ],
 )
 def test_a_resumed_run_equals_one_never_stopped(settings, tmp_path):
+    settings = [*settings, "lr_final_fraction=1"]  # as the rate would fall sooner in the shorter parts
     run(tmp_path / "whole", *settings, "steps=480")
     run(tmp_path / "parts", *settings, "steps=48")
     run(tmp_path / "parts", *settings, "steps=264")
@@ -41,7 +42,7 @@ def test_atari_goes_on_with_new_episodes(tmp_path, capsys):
         "agent.normalise_observations=false",
         "steps=20",
     )
-    assert run(tmp_path, "env.game=ALE/Pong-v5", "steps=40")["steps"] == 40
+    assert run(tmp_path, "env.game=pong", "steps=40")["steps"] == 40
     assert "from step 20, with new episodes" in capsys.readouterr().err
 
 
