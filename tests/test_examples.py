@@ -8,6 +8,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import fun
+from examples.smooth_goals import SmoothGoals
 from tests.support import ROOT, assert_identical, newest, run
 from tests.test_layers import imported
 
@@ -40,8 +41,9 @@ def test_it_is_short_and_uses_only_documented_names(example):
 
 @every_example
 def test_it_is_trained_resumed_and_evaluated(example, tmp_path):
-    run(tmp_path / "whole", *settings_of(example), "steps=400")
-    run(tmp_path / "parts", *settings_of(example), "steps=200")
+    settings = [*settings_of(example), "env.groups=2" if example.stem == "smooth_goals" else "env.groups=1"]
+    run(tmp_path / "whole", *settings, "steps=400")
+    run(tmp_path / "parts", *settings, "steps=200")
     run(tmp_path / "parts", "steps=400")
     assert_identical(newest(tmp_path / "parts")["learner"], newest(tmp_path / "whole")["learner"])
     assert f"examples.{example.stem}." in (tmp_path / "parts/config.yaml").read_text()
@@ -66,13 +68,15 @@ def test_the_callback_stops_the_run(tmp_path):
 
 
 def test_a_changed_loss_reaches_the_second_process(tmp_path):
-    """Under a huge weight, each process's gradient is that term's. With the stock agent in one, the mean would halve."""
-    settings = [*settings_of(ROOT / "examples/smooth_goals.py"), "agent.smoothness=1e4", "env.num_envs=64"]
-    norms = []
-    for groups in (1, 2):
-        folder = tmp_path / str(groups)
-        assert run(folder, *settings, f"env.groups={groups}", "steps=640")["ranks"] == groups
-        norms.append(EventAccumulator(str(folder)).Reload().Scalars("gradient_norm/total")[0].value)
-    assert norms[1] == pytest.approx(norms[0], rel=0.25) and norms[0] > 20
-    assert run(folder, "steps=1280")["ranks"] == 2
-    assert fun.evaluate(folder, episodes=2, device="cpu")["checkpoint_steps"] == 1280
+    class Marked(SmoothGoals):
+        def loss(self, rollout, outputs, targets):
+            loss, metrics = super().loss(rollout, outputs, targets)
+            return loss + 1e6 * self.worker.critics.extrinsic.bias.sum(), metrics
+
+    settings = {"env": {"name": "compass", "groups": 2, "num_envs": 4}, "agent": {"_target_": Marked, "width": 8}}
+    assert fun.train(**settings, steps=80, device="cpu", run_dir=tmp_path)["ranks"] == 2
+    assert fun.train(steps=160, device="cpu", run_dir=tmp_path)["ranks"] == 2
+    # With the stock agent in one of the two, the mean gradient would be half as large.
+    logged = EventAccumulator(str(tmp_path)).Reload().Scalars("gradient_norm/worker")
+    assert [point.value for point in logged] == pytest.approx([1e6, 1e6], rel=0.01)
+    assert fun.evaluate(tmp_path, episodes=2, device="cpu")["checkpoint_steps"] == 160

@@ -1,7 +1,7 @@
 """Trains Stable-Baselines3's PPO on one env of the third-party suite. Runs in the peer's environment, without fun.
 
-The settings and budgets are RL Zoo 2.9's (hyperparams/ppo.yml). Where it has no entry for an env, MiniGrid gets those of
-its KeyCorridor, the memory tasks the same with the network of its recurrent CartPole, and the maze the library's own.
+The settings and budgets are RL Zoo 2.9's (hyperparams/ppo.yml). Where it has no entry for an env, MiniGrid gets those
+of its KeyCorridor, the memory tasks the same with the network of its recurrent CartPole, and the maze the defaults.
 """
 
 import argparse
