@@ -2,14 +2,13 @@
 
 import csv
 import json
-import re
 import shutil
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
 from statistics import mean
 
 from benchmarks.atari import AGENTS, GAMES, RELIANCE, RESULTS
+from benchmarks.pages import table, with_tables
 from benchmarks.systems import ROOT
 from fun.analysis.report import command as report
 from fun.settings.compose import load_config
@@ -36,10 +35,6 @@ def shown(value: float | None, digits: int = 1) -> str:
     if value is None:
         return "–"
     return f"{round(value, digits) + 0:,.{0 if abs(value) >= 200 else digits}f}".replace("-", "−")
-
-
-def table(header: list[str], rows: Iterable[list[str]]) -> str:
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in [header, ["---"] * len(header), *rows])
 
 
 def scores(groups: Sheet, runs: Sheet) -> str:
@@ -86,7 +81,7 @@ def redrawn(page: str, out: Path) -> str:
     report.run(load_config("report", [], {"runs": str(RESULTS), "out": str(out)}))
     groups, runs = (list(csv.DictReader((out / name).read_text().splitlines())) for name in ("groups.csv", "runs.csv"))
     tables = {"scores": scores(groups, runs), "reliance": reliance()}
-    return re.sub(r"(<!-- (\w+) -->\n\n)(\|.*\n)+", lambda found: found[1] + tables[found[2]], page)
+    return with_tables(page, tables)
 
 
 def main() -> None:

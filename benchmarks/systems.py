@@ -25,12 +25,15 @@ def fun_command(game: str, folder: Path, *overrides: str) -> list[str]:
     return [sys.executable, "-m", "fun", "train", f"env.game={game}", f"run_dir={folder}", *overrides]
 
 
+def peer_python(environment: str) -> Path:
+    if not (python := ROOT / f".venv-{environment}/bin/python").exists():
+        sys.exit(f"{python} is missing. scripts/benchmark sets it up.")
+    return python
+
+
 def peer_command(name: str, game: str, folder: Path, *options: str) -> list[str]:
     script, preset = PEERS[name]
-    python = ROOT / f".venv-{script}/bin/python"
-    if not python.exists():
-        sys.exit(f"{python} is missing. scripts/benchmark sets it up.")
-    return [str(python), str(ROOT / f"benchmarks/peers/{script}.py"), preset, game, str(folder), *options]
+    return [str(peer_python(script)), str(ROOT / f"benchmarks/peers/{script}.py"), preset, game, str(folder), *options]
 
 
 class Running:

@@ -1,7 +1,8 @@
 """Trains Stable-Baselines3's PPO on one env of the third-party suite. Runs in the peer's environment, without fun.
 
 The settings and budgets are RL Zoo 2.9's (hyperparams/ppo.yml). Where it has no entry for an env, MiniGrid gets those
-of its KeyCorridor, the memory tasks the same with the network of its recurrent CartPole, and the maze the defaults.
+of its KeyCorridor, and the maze the library's defaults. The memory tasks get the network of its recurrent CartPole
+(ppo_lstm.yml), with the best of three settings that were tried on RepeatPreviousEasy.
 """
 
 import argparse
@@ -32,6 +33,7 @@ ppo = partial(PPO, "MlpPolicy")
 SMALL_LSTM = {"ortho_init": False, "activation_fn": torch.nn.ReLU, "lstm_hidden_size": 64, "net_arch": [64]}
 GRID = {"n_steps": 128, "batch_size": 64, "n_epochs": 10, "learning_rate": 2.5e-4}
 CART_POLE = {"n_steps": 32, "batch_size": 256, "gae_lambda": 0.8, "gamma": 0.98, "n_epochs": 20}
+RECURRENT = CART_POLE | {"n_epochs": 4, "learning_rate": 3e-3, "gae_lambda": 0.3, "ent_coef": 0.01}
 FALLING = {"learning_rate": lambda left: 1e-3 * left, "clip_range": lambda left: 0.2 * left}
 RECIPES = {
     "cart_pole": Recipe(partial(ppo, **CART_POLE, **FALLING), 8, 100_000, False),
@@ -43,7 +45,7 @@ RECIPES = {
         partial(ppo, n_steps=1024, gamma=0.9, learning_rate=1e-3, use_sde=True, sde_sample_freq=4), 4, 100_000, False
     ),
     "grid": Recipe(partial(ppo, **GRID), 8, 500_000, True),
-    "memory": Recipe(partial(RecurrentPPO, "MlpLstmPolicy", **GRID, policy_kwargs=SMALL_LSTM), 8, 500_000, True),
+    "memory": Recipe(partial(RecurrentPPO, "MlpLstmPolicy", **RECURRENT, policy_kwargs=SMALL_LSTM), 16, 10**6, True),
     "maze": Recipe(ppo, 8, 500_000, True),
 }
 

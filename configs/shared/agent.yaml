@@ -14,3 +14,4 @@ discount: 0.99                # in FuN, the Worker's
 gae_lambda: 0.92              # λ of the advantages: 1 is the whole return, 0 one step of it
 entropy_weight: 0.02          # of the bonus for the policy's entropy
 value_weight: 0.5             # of each critic's squared error
+novelty_weight: 0             # of the bonus for seeing what few episodes have seen; it is never part of a score

@@ -8,9 +8,11 @@ from optree import tree_map
 from torch import Tensor, nn
 
 from fun.agents.config import AgentConfig
-from fun.envs.spaces import MASK, Observation, Spaces, without_mask
-from fun.nets.actions import head_for
+from fun.envs.spaces import Observation, Spaces, mask_of, without_mask
+from fun.errors import UserError
+from fun.nets.heads import head_for
 from fun.nets.moments import Standardiser
+from fun.nets.novelty import Novelty
 from fun.nets.perception.base import Perception
 from fun.nets.perception.custom import CustomPerception
 from fun.nets.perception.fitting import fitting_perception
@@ -41,7 +43,7 @@ class Inputs(NamedTuple):
 
     @property
     def action_mask(self) -> Tensor | None:
-        return self.observation.get(MASK) if isinstance(self.observation, dict) else None
+        return mask_of(self.observation)
 
 
 class Rollout(NamedTuple):
@@ -54,6 +56,7 @@ class Rollout(NamedTuple):
     ended: Tensor  # terminated or truncated: the next step is in a new episode
     died: Tensor  # terminated or a lost life: the return ends here
     final: Any  # where `ended`, the agent's outputs for the episode's final observation
+    novelty: Tensor | None = None  # the unweighted bonus, if the agent wants one
 
     def before_and_after(self, outputs: Any) -> tuple[Any, Any]:
         """Splits the outputs for `inputs` into those at each step, and those where its action led."""
@@ -99,6 +102,7 @@ class Agent(nn.Module, ABC):
             if config.perception
             else fitting_perception(*common, config.layer_norm)
         )
+        self.novelty = Novelty(common[0]) if config.novelty_weight else None
         self.head = head_for(spaces.action)
         self.advantage_normaliser = Standardiser(memory=ADVANTAGE_MEMORY) if config.normalise_advantages else None
         scales_reward = config.previous_reward and config.normalise_previous_reward
@@ -136,6 +140,8 @@ class Agent(nn.Module, ABC):
     def observe(self, observations: Observation) -> None:
         """Notes a batch [N, …] for the running statistics."""
         self.perception.observe(without_mask(observations))
+        if self.novelty:
+            self.novelty.observe(without_mask(observations))
 
     def context(self, inputs: Inputs) -> list[Tensor]:
         """The previous action and reward, where the config asks for them. An episode begins with zeros."""
@@ -149,7 +155,12 @@ class Agent(nn.Module, ABC):
 
     def streams(self, rollout: Rollout, now: Any, then: Any, metrics: Metrics) -> list[Stream]:
         """The rewards to learn from. `now` has the outputs at each step, and `then` those where its action led."""
-        return [self.task_stream("extrinsic", rollout, self.config.discount)]
+        discount = self.config.discount
+        return [self.task_stream("extrinsic", rollout, discount), *self.novelty_streams("novelty", rollout, discount)]
+
+    def novelty_streams(self, name: str, rollout: Rollout, discount: float, level: int = 0) -> list[Stream]:
+        bonus = rollout.novelty
+        return [] if bonus is None else [Stream(name, self.config.novelty_weight * bonus, discount, level)]
 
     def task_stream(self, name: str, rollout: Rollout, discount: float, level: int = 0) -> Stream:
         """The env's reward, shaped so that every value is lower by `value_offset` and no advantage changes."""
@@ -165,9 +176,13 @@ class Agent(nn.Module, ABC):
         values, next_values = self.values(now), self.next_values(now, then)
         trace = self.config.gae_lambda * ~rollout.ended
         for name, reward, discount, level in self.streams(rollout, now, then, metrics):
+            if name not in values:
+                raise UserError(f"{type(self).__name__} has a stream {name}, but no such critic in its `values`.")
             advantage = generalised_advantage(reward, values[name], next_values[name], discount * ~rollout.died, trace)
             returns[name], advantages[level] = values[name] + advantage, advantages.get(level, 0) + advantage
             metrics[f"explained_variance/{name}"] = explained_variance(values[name], advantage)
+        if rollout.novelty is not None:
+            metrics["train/novelty"] = rollout.novelty.mean()
         if self.reward_normaliser:
             self.reward_normaliser.observe(rollout.inputs.previous_reward[1:])
         if self.advantage_normaliser:

@@ -35,6 +35,7 @@ class AgentConfig(Part):
     gae_lambda: Fraction
     entropy_weight: NonNegative
     value_weight: NonNegative
+    novelty_weight: NonNegative = 0
 
     @property
     def envs_together(self) -> int:

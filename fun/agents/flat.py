@@ -34,9 +34,13 @@ class OneLSTMAgent(Agent):
         size = config.hidden or round(MATCHING_WIDTH * config.width)
         inputs, watched = config.width + self.extra_inputs, config.width * config.pool_inputs
         self.lstm = DilatedLSTM(inputs, size, config.dilation, config.dilation, config.forget_bias, watched)
+        self.novelty_critic = orthogonal(nn.Linear(size, 1), gain=0.1) if self.novelty else None
 
     def initial_state(self, envs: int) -> Any:
         return self.lstm.initial_state(envs)
+
+    def novelty_values(self, hidden: Tensor) -> dict[str, Tensor]:
+        return {"novelty": self.novelty_critic(hidden).squeeze(-1)} if self.novelty_critic else {}
 
     def remember(self, inputs: Inputs, state: LSTMState) -> tuple[Tensor, LSTMState]:
         pooled, state = self.lstm(torch.cat([self.perceive(inputs), *self.context(inputs)], -1), inputs.age, state)
@@ -59,4 +63,4 @@ class FlatAgent(OneLSTMAgent):
         return FlatOutputs(self.head(self.policy(hidden), inputs.action_mask), hidden), state
 
     def values(self, outputs: FlatOutputs) -> dict[str, Tensor]:
-        return {"extrinsic": self.critic(outputs.hidden).squeeze(-1)}
+        return {"extrinsic": self.critic(outputs.hidden).squeeze(-1)} | self.novelty_values(outputs.hidden)

@@ -27,6 +27,7 @@ class OptionState(NamedTuple):
 
 class OptionOutputs(NamedTuple):
     logits: Tensor
+    hidden: Tensor
     option: Tensor  # one-hot
     q: Tensor  # per option
     stop: Tensor  # per option, the chance β that it ends on arriving here
@@ -68,10 +69,10 @@ class OptionCriticAgent(OneLSTMAgent):
         option = torch.stack(options[1:])
         scores = (self.policies(hidden).unflatten(-1, (q.shape[-1], -1)) * option.unsqueeze(-1)).sum(-2)
         logits = self.head(scores, inputs.action_mask)
-        return OptionOutputs(logits, option, q, stop), OptionState(lstm_state, option[-1:])
+        return OptionOutputs(logits, hidden, option, q, stop), OptionState(lstm_state, option[-1:])
 
     def values(self, outputs: OptionOutputs) -> dict[str, Tensor]:
-        return {"extrinsic": (outputs.q * outputs.option).sum(-1)}
+        return {"extrinsic": (outputs.q * outputs.option).sum(-1)} | self.novelty_values(outputs.hidden)
 
     def _value_of_choosing(self, q: Tensor) -> Tensor:
         return torch.lerp(q.amax(-1, keepdim=True), q.mean(-1, keepdim=True), self.config.option_epsilon)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fun.analysis.trained import Trained
 from fun.errors import UserError
-from fun.nets.actions import Choice, Choices, Gaussian, Switches
+from fun.nets.heads import Choice, Choices, Gaussian, Switches
 from fun.system.console import say
 
 SHIFTED = "action + start, cut in order into the arrays of env_action"

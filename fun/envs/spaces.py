@@ -44,6 +44,10 @@ def is_image(space: Space) -> bool:
     return isinstance(space, Box) and len(space.shape) == 3
 
 
+def mask_of(observation: Observation) -> Any:
+    return observation.get(MASK) if isinstance(observation, dict) else None
+
+
 def without_mask(observation: Any) -> Any:
     """What a perception gets of an observation or its space. A dict with one other part gives that part."""
     if not isinstance(observation, dict | Dict) or MASK not in observation.keys():  # noqa: SIM118 (a space)

@@ -1,22 +1,30 @@
 """Running statistics that change only between updates, so that acting and learning see the same ones."""
 
+from abc import ABC, abstractmethod
+
 import torch
 from torch import Tensor, nn
 
 
-class RunningMoments(nn.Module):
-    """`observe` notes a batch; the trainer averages `pending` over the ranks and then calls `commit`.
+class Statistic(nn.Module, ABC):
+    """Notes a batch in `pending`. The trainer averages that over the processes, and then calls `commit`."""
 
-    Batches weigh the same until there are `memory` of them; from then on older ones fade.
-    """
+    pending: Tensor
+    has_observed = False
+
+    @abstractmethod
+    def commit(self) -> None: ...
+
+
+class RunningMoments(Statistic):
+    """Batches weigh the same until there are `memory` of them; from then on older ones fade."""
 
     batches: Tensor
     moments: Tensor
-    pending: Tensor
 
     def __init__(self, shape: tuple[int, ...] = (), memory: int = 2**62) -> None:
         super().__init__()
-        self.memory, self.has_observed = memory, False
+        self.memory = memory
         # The mean and the mean square. Their difference cancels, hence float64.
         standard = torch.stack([torch.zeros(shape), torch.ones(shape)]).double()
         self.register_buffer("batches", torch.zeros((), dtype=torch.float64))

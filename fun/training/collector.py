@@ -12,8 +12,9 @@ from torch import Tensor
 from fun.acting.player import Ending, Episode, Player, blaming_the_env
 from fun.agents.base import Agent, Inputs, Rollout
 from fun.envs.source import env_seeds
-from fun.envs.spaces import MASK, Observation
+from fun.envs.spaces import Observation, mask_of, without_mask
 from fun.objectives.batches import join_envs
+from fun.system.graphs import graphed_if
 from fun.system.hardware import upload
 from fun.training.config import TrainConfig
 
@@ -51,6 +52,8 @@ class Collector:
             ]
         self.generator = torch.Generator(self.device)
         self.past_return = np.zeros(len(envs), np.float32)
+        self.seen = agent.novelty.nothing_seen(len(envs)) if agent.novelty else None
+        self._novelty = graphed_if(graphs, self.novelty)
         shape = (config.rollout + 1, len(envs))
         self.observations = tree_map(
             lambda part: torch.empty(*shape, *part.shape, dtype=getattr(torch, part.dtype.name), device=self.device),
@@ -65,35 +68,25 @@ class Collector:
 
     def random_observations(self) -> Observation:
         """A sample of what random play sees. The episodes need a `reset` before and after."""
-        self._seed(0, self.envs.start, 1)
+        random = np.random.default_rng([self.config.seed, self.envs.start])
         steps = -(-CALIBRATION_STEPS // self.config.env.num_envs)
         seen = []
         with blaming_the_env():
             for remaining in reversed(range(steps)):
                 for player in self.players:
-                    player.envs.send(self._random_actions(player))
+                    player.envs.send(self.agent.head.at_random(player.count, mask_of(player.observation), random))
                 for player in self.players:
                     player.observation = player.envs.receive().observation
                 if remaining % (CALIBRATION_STEPS // CALIBRATION_SAMPLES) == 0:
                     seen += [player.observation for player in self.players]
         return tree_map(lambda *parts: upload(np.concatenate(parts)[-CALIBRATION_SAMPLES:], self.device), *seen)
 
-    @torch.no_grad()
-    def _random_actions(self, player: Player) -> np.ndarray:
-        head, seen = self.agent.head, player.observation
-        mask = upload(seen[MASK], self.device) if isinstance(seen, dict) and MASK in seen else None
-        logits = head.indifferent(head(torch.zeros(player.count, head.size, device=self.device), mask))
-        return head.to_env(head.choose(logits, head.draw_noise((player.count,), self.generator)).cpu().numpy())
-
-    def _seed(self, *key: int) -> None:
-        """Seeded anew for each rollout, there is no generator state to carry between devices."""
-        seed = np.random.SeedSequence([self.config.seed, *key]).generate_state(1, np.uint64)
-        self.generator.manual_seed(int(seed[0]))
-
     def collect(self, step: int, give_up: Callable[[], bool] = lambda: False) -> Experience | None:
         """The rollout that follows `step` steps, valid until the next call. None if `give_up` said so."""
         length, count = self.config.rollout, len(self.envs)
-        self._seed(step, self.envs.start)
+        # Seeded anew for each rollout, there is no generator state to carry between devices.
+        seed = np.random.SeedSequence([self.config.seed, step, self.envs.start]).generate_state(1, np.uint64)
+        self.generator.manual_seed(int(seed[0]))
         noise = self.agent.draw_noise(length + 1, count, self.generator)
         action_noise = self.agent.head.draw_noise((length, count), self.generator)
         state = join_envs([player.state for player in self.players])
@@ -131,8 +124,14 @@ class Collector:
             ended=upload(ended[1:], self.device),
             died=upload(died[1:], self.device),
             final=self._final_outputs(endings, like=outputs),
+            novelty=self._novelty(inputs.age) if self.agent.novelty else None,
         )
         return Experience(rollout, upload(past_return, self.device), episodes)
+
+    def novelty(self, age: Tensor) -> Tensor:
+        assert self.agent.novelty
+        share = len(self.envs) / self.config.env.num_envs
+        return self.agent.novelty(without_mask(self.observations), age, self.seen, share)
 
     def _past_returns(self, reward: np.ndarray, over: np.ndarray) -> np.ndarray:
         sums = np.empty_like(reward)
@@ -156,11 +155,16 @@ class Collector:
     def snapshot(self) -> dict[str, Any] | None:
         with blaming_the_env():
             players = [player.snapshot() for player in self.players]
-        return None if None in players else {"players": players, "past_return": torch.tensor(self.past_return)}
+        if None in players:
+            return None
+        seen = {} if self.seen is None else {"seen": self.seen.to("cpu", copy=True)}
+        return {"players": players, "past_return": torch.tensor(self.past_return), **seen}
 
     def restore(self, snapshot: dict[str, Any]) -> bool:
         """Needs a `reset` before it, and another after it if it fails."""
         self.past_return = snapshot["past_return"].numpy()
+        if self.seen is not None:
+            self.seen.copy_(snapshot["seen"])
         return all(player.restore(saved) for player, saved in zip(self.players, snapshot["players"], strict=True))
 
     def close(self) -> None:

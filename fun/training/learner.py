@@ -10,7 +10,7 @@ from torch import Tensor
 from fun.agents.base import Agent, Metrics, Rollout, Targets
 from fun.envs.spaces import Observation
 from fun.nets.layers import hidden_matrices, set_precision
-from fun.nets.moments import RunningMoments
+from fun.nets.moments import Statistic
 from fun.objectives.batches import select_envs, without_last_step
 from fun.system.graphs import graphed_if
 from fun.system.ranks import Ranks
@@ -34,7 +34,7 @@ class Learner:
         self.lr = self.weights.new_zeros(())
         self.updates = self.weights.new_zeros(())
         self.scale = RewardScale(config).to(agent.device)
-        self.normalisers = [part for part in agent.modules() if isinstance(part, RunningMoments)]
+        self.normalisers = [part for part in agent.modules() if isinstance(part, Statistic)]
         set_precision(agent, dtype)
         hidden = hidden_matrices(agent)
         pieces = [Piece(p.shape, p.dtype, p in hidden) for p in self.parameters.values()]
@@ -69,7 +69,7 @@ class Learner:
         self.agent.observe(observations)
         self._share([moments for moments in self.normalisers if moments.has_observed])
 
-    def _share(self, observed: list[RunningMoments]) -> None:
+    def _share(self, observed: list[Statistic]) -> None:
         self.ranks.average([moments.pending for moments in observed])
         for moments in observed:
             moments.commit()

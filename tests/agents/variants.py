@@ -13,4 +13,5 @@ VARIANTS = [
     *([f"agent={agent}"] for agent in ("fun", "lstm", "dlstm", "option_critic")),
     *([f"experiment={name}"] for name in [*ABLATIONS, "paper"]),
     ["agent.spare_own_policy=true"],
+    ["experiment=grids"],
 ]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from torch.distributions import Bernoulli, Categorical, Normal
 
 from fun.envs.spaces import Spaces, vector
-from fun.nets.actions import head_for
+from fun.nets.heads import head_for
 
 SPACES = {
     "choice": Discrete(4),
@@ -22,7 +22,8 @@ every_kind = pytest.mark.parametrize("kind", SPACES)
 
 def independent_parts(kind, scores, head):
     if kind == "box":
-        return [Normal(scores[..., i], head.spread[i].sigmoid()) for i in range(4)]
+        means = torch.cat([1.5 * torch.tanh(scores[..., :2] / 1.5), scores[..., 2:]], -1)  # two parts have bounds
+        return [Normal(means[..., i], head.spread[i].sigmoid()) for i in range(4)]
     if kind == "switches":
         return [Bernoulli(logits=score) for score in scores.unbind(-1)]
     return [Categorical(logits=part) for part in scores.split([4] if kind == "choice" else [2, 3, 4], -1)]
@@ -70,6 +71,13 @@ def test_acting_at_random_has_no_effect_on_average(kind):
     torch.testing.assert_close(encoding @ head.centre(torch.randn(head.size, 6)), torch.zeros(6))
 
 
+@every_kind
+def test_random_actions_are_members_of_the_space_and_vary(kind):
+    actions = head_for(SPACES[kind]).at_random(50, None, np.random.default_rng(0))
+    assert all(SPACES[kind].contains(action.astype(SPACES[kind].dtype)) for action in actions)
+    assert actions.reshape(50, -1)[:, :3].std(0).all()
+
+
 @pytest.mark.parametrize("kind", ["choice", "choices"])
 def test_a_masked_action_is_never_taken_however_much_it_is_wanted(kind):
     head = head_for(SPACES[kind])
@@ -78,6 +86,8 @@ def test_a_masked_action_is_never_taken_however_much_it_is_wanted(kind):
     logits = head(scores, allowed)
     for policy in (logits, head.indifferent(logits)):
         assert torch.equal(head.encode(samples(head, policy)).any(0), allowed)
+    at_random = head.at_random(99, allowed.expand(99, -1).numpy(), np.random.default_rng(0))
+    assert torch.equal(head.encode(torch.from_numpy(at_random)).any(0), allowed)
     assert head.entropy(logits).item() == pytest.approx(np.log(2 if kind == "choice" else 4))
     assert not torch.autograd.grad(head.entropy(logits), scores)[0][~allowed].any()
 

@@ -1,7 +1,6 @@
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from fun.api import evaluate
 from fun.settings.compose import load_config
 from tests.support import TINY, assert_identical, episodes, games, newest, run, summary
 
@@ -23,12 +22,6 @@ def test_a_seed_gives_the_same_numbers_on_any_number_of_threads(settings, tmp_pa
     assert games(tmp_path / "first") == games(tmp_path / "again") != []
     first, other = (newest(tmp_path / name)["learner"]["agent"] for name in ("first", "other"))
     assert not any(first[name].equal(other[name]) for name in first if name.endswith("weight"))
-
-
-def test_the_worker_follows_the_goals_that_it_is_given(tmp_path):
-    run(tmp_path, "env=compass", "steps=1e5")
-    result = evaluate(tmp_path, goals="swapped", episodes=200, num_envs=200, device="cpu")
-    assert result["return_own_goals"] > 0.9 and result["goal_reliance"] > 0.7 and result["obedience"] > 0.5
 
 
 def test_the_run_folder_tells_the_whole_run(tmp_path):

@@ -81,12 +81,13 @@ class FeudalAgent(Agent):
         }
 
     def streams(self, rollout: Rollout, now: FeudalOutputs, then: FeudalOutputs, metrics: Metrics) -> list[Stream]:
-        """Every level earns the task's reward, and all but the top are also paid for following their orders."""
+        """Every level earns the task's reward and any bonus. All but the top are also paid for following orders."""
         config, streams = self.config, []
         for level, name in enumerate(self.names):
             discount = config.manager_discount if level else config.discount
             task = self.task_stream(f"{name}_extrinsic", rollout, discount, level)
             streams.append(task if level or config.task_reward else task._replace(reward=0 * task.reward))
+            streams += self.novelty_streams(f"{name}_novelty", rollout, discount, level)
             if level < len(self.stack):
                 pay = config.alpha * self._obedience_reward(level, rollout, now, then, metrics)
                 streams.append(Stream(f"{name}_intrinsic", pay, discount, level))

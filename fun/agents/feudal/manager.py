@@ -44,7 +44,7 @@ class Manager(nn.Module):
         self.space = orthogonal(nn.Linear(width, width), RELU_GAIN)
         inputs = width + extra_inputs + width * has_superior
         self.lstm = DilatedLSTM(inputs, width, dilation, self.horizon, config.forget_bias, width * config.pool_inputs)
-        self.critics = Critics(width, has_superior)
+        self.critics = Critics(width, has_superior, has_bonus=config.novelty_weight > 0)
         self.effects = nn.Parameter(FIRST_EFFECT * torch.randn(actions, width)) if config.control_weight else None
 
     def initial_state(self, envs: int) -> ManagerState:

@@ -25,7 +25,7 @@ class Worker(nn.Module):
         self.embed_actions = orthogonal(nn.Linear(width, actions * embedding), gain=0.1)
         # φ has no bias, so no goal means no preference. The gain keeps a goal's length.
         self.embed_goal = orthogonal(nn.Linear(width, embedding, bias=False), gain=(width / embedding) ** 0.5)
-        self.critics = Critics(width, has_superior=True)
+        self.critics = Critics(width, has_superior=True, has_bonus=config.novelty_weight > 0)
 
     def forward(
         self, percept: Tensor, context: list[Tensor], age: Tensor, state: LSTMState

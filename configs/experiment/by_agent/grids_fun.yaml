@@ -1,0 +1,3 @@
+# @package _global_
+agent:
+  manager_discount: 0.97
