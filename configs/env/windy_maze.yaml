@@ -5,3 +5,9 @@ defaults:
 
 env:
   id: fun/WindyMaze-v0
+# As the other built-in tasks have them.
+lr_final_fraction: 1.0
+mean_value: null
+full_step_advantage: null
+agent:
+  entropy_weight: 0.02

@@ -6,7 +6,7 @@ forget_bias: 0.0              # the LSTMs' at the start; a higher one makes them
 pool_inputs: true             # each core of a dilated LSTM reads the maximum of the inputs since its last turn
 previous_action: false        # feed it to the LSTMs
 previous_reward: false        # likewise
-normalise_previous_reward: true  # by running statistics, so that its unit does not matter
+normalise_previous_reward: ${agent.previous_reward}  # by running statistics, so that its unit does not matter
 normalise_observations: true  # by running statistics; otherwise pixels are divided by 255
 layer_norm: true              # normalise the CNN's output, which keeps the LSTMs from saturating; vectors have no CNN
 normalise_advantages: true    # centre the policy's advantage and scale it to a running size of 0.5

@@ -37,6 +37,12 @@ class Algorithm(Settings):
     minibatches: Annotated[int, Field(ge=1, le=1024)] = 1
     clip_range: Positive | None = None
 
+    @model_validator(mode="after")
+    def _a2c_is_one_plain_step(self) -> Self:
+        if self.name == "a2c" and (self.passes, self.minibatches, self.clip_range) != (1, 1, None):
+            raise ValueError("a2c has passes=1, minibatches=1 and clip_range=null. For others, type algorithm=ppo")
+        return self
+
 
 class TrainConfig(Settings):
     env: Annotated[EnvSource, *part_of(EnvSource, SOURCES)]

@@ -135,7 +135,7 @@ def test_released_and_new_runs_that_mean_the_same_are_one_group(tmp_path, report
     typed += [f"env.{key}={json.dumps(value)}" for key, value in old["env"].items()]
     shutil.copytree(RELEASED, tmp_path / "old")
     for name, more in {"new": [], "ppo": ["algorithm=ppo"], "relu": ["agent.latent=paper"]}.items():
-        config, folder = config_of(*typed, "seed=1", *more), shutil.copytree(RELEASED, tmp_path / name)
+        config, folder = config_of(*typed, "seed=1", "reward_unit=1", *more), shutil.copytree(RELEASED, tmp_path / name)
         (folder / "config.yaml").write_text(yaml.safe_dump(config.model_dump(), sort_keys=False))
         (folder / "summary.json").write_text(
             json.dumps(summary(RELEASED) | {"seed": 1, "protocol": config.env.protocol()})

@@ -55,7 +55,9 @@ def test_pictures_and_vectors_fall_into_bins():
 
 @pytest.mark.parametrize("agent", ["fun", "lstm", "option_critic"])
 def test_the_bonus_is_a_stream_and_no_part_of_the_score(agent):
-    plain, curious = (trainer_of(*TINY, f"agent={agent}", f"agent.novelty_weight={weight}") for weight in (0, 1))
+    plain, curious = (
+        trainer_of(*TINY, f"agent={agent}", "rollout=9", f"agent.novelty_weight={weight}") for weight in (0, 1)
+    )
     experience = curious.collect()
     assert experience.rollout.novelty.any() and plain.collect().rollout.novelty is None
     assert {episode.score for _, episode in experience.episodes} <= {0, 1} and experience.episodes

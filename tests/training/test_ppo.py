@@ -3,9 +3,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fun.errors import UserError
 from fun.objectives.actor_critic import clipped_loss
 from tests.agents.batches import outputs_and_targets
-from tests.support import TINY, assert_identical, newest, run, trainer_of
+from tests.support import TINY, assert_identical, config_of, newest, run, trainer_of
 
 AGENTS = ["agent=fun", "agent=lstm", "agent=dlstm", "agent=option_critic"]
 
@@ -66,3 +67,9 @@ def test_it_learns_and_resumes_exactly(tmp_path):
     run(tmp_path / "parts", "steps=2560")
     run(tmp_path / "short", *settings, "steps=2560")
     assert_identical(newest(tmp_path / "parts")["learner"], newest(tmp_path / "short")["learner"])
+
+
+@pytest.mark.parametrize("settings", [["algorithm.passes=2"], ["experiment=control", "algorithm=a2c"]])
+def test_several_passes_are_never_labelled_a2c(settings):
+    with pytest.raises(UserError, match="type algorithm=ppo"):
+        config_of(*settings)
