@@ -1,4 +1,4 @@
-"""A flat agent with a bonus of its own, as a second stream of rewards: it is paid for changing what it sees.
+"""A flat agent with a bonus, as a second stream of rewards: it is paid for changing its LSTM's output.
 
 fun train env=compass agent._target_=examples.change_bonus.ChangeBonus +agent.bonus=0.02
 """
@@ -23,7 +23,6 @@ class ChangeBonus(FlatAgent):
         return super().values(outputs) | {"change": self.change_critic(outputs.hidden).squeeze(-1)}
 
     def streams(self, rollout: Rollout, now: Any, then: Any, metrics: Metrics) -> list[Stream]:
-        seen = rollout.inputs.observation.flatten(2)  # one step more than the rollout has actions
-        changed = (seen[1:] != seen[:-1]).float().mean(-1) * ~rollout.ended
+        changed = (then.hidden - now.hidden).abs().mean(-1)
         metrics["bonus/change"] = changed.mean()
         return [*super().streams(rollout, now, then, metrics), Stream("change", self.config.bonus * changed, 0.9)]

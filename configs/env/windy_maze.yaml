@@ -11,3 +11,4 @@ mean_value: null
 full_step_advantage: null
 agent:
   entropy_weight: 0.02
+  smallest_deviation: 1e-4

@@ -8,6 +8,7 @@ previous_action: false        # feed it to the LSTMs
 previous_reward: false        # likewise
 normalise_previous_reward: ${agent.previous_reward}  # by running statistics, so that its unit does not matter
 normalise_observations: true  # by running statistics; otherwise pixels are divided by 255
+smallest_deviation: 1e-4      # a vector's feature that varies less than this is not scaled up all the way
 layer_norm: true              # normalise the CNN's output, which keeps the LSTMs from saturating; vectors have no CNN
 normalise_advantages: true    # centre the policy's advantage and scale it to a running size of 0.5
 discount: 0.99                # in FuN, the Worker's

@@ -9,3 +9,4 @@ mean_value: 2.0
 full_step_advantage: 0.2
 agent:
   entropy_weight: 0.01
+  smallest_deviation: 1e-12

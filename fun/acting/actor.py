@@ -21,7 +21,7 @@ class Actor:
         self.agent, self.count, self.device = agent, count, agent.device
         self.largest_reward = 1 if clip_rewards else np.inf
         self.forward: Callable[[Inputs, Any], tuple[Any, Any]] = agent  # an experiment may put in its own
-        self._choose = graphed_if(graphs, self.choose)
+        self._graphs, self._choose = graphs, graphed_if(graphs, self.choose)
 
     def begin(self) -> None:
         self.state = self.agent.initial_state(self.count)
@@ -42,6 +42,8 @@ class Actor:
     @torch.inference_mode()
     def choose(self, inputs: Inputs, state: Any, action_noise: Tensor) -> tuple[Tensor, Any, Any]:
         outputs, state = self.forward(inputs, state)
+        if self._graphs:  # a state that is a view of an argument would be overwritten by the next call's
+            state = tree_map(torch.clone, state)
         return self.agent.head.choose(outputs.logits[0], action_noise), outputs, state
 
     def act(self, inputs: Inputs, action_noise: Tensor) -> Any:

@@ -1,5 +1,7 @@
 """The agents. Each owns its forward pass, its targets and its loss."""
 
+from torch import nn
+
 from fun.agents.base import Agent, Inputs, Metrics, Rollout, Stream, Targets
 from fun.agents.config import AgentConfig
 from fun.agents.feudal.agent import FeudalAgent
@@ -29,4 +31,8 @@ AGENTS = {
 
 def make_agent(config: AgentConfig, spaces: Spaces) -> Agent:
     """In eval mode for good: acting and learning must compute the same, which dropout or batch norm would not."""
-    return config.target.cls(config, spaces).eval()
+    agent = config.target.cls(config, spaces).eval()
+    for layer in agent.modules():
+        if isinstance(layer, nn.RNNBase):  # cuDNN has their gradient only in training mode
+            layer.train().dropout = 0.0
+    return agent

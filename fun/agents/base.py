@@ -107,6 +107,9 @@ class Agent(nn.Module, ABC):
         self.advantage_normaliser = Standardiser(memory=ADVANTAGE_MEMORY) if config.normalise_advantages else None
         scales_reward = config.previous_reward and config.normalise_previous_reward
         self.reward_normaliser = FeatureNormaliser() if scales_reward else None
+        for part in self.modules():
+            if isinstance(part, Standardiser) and part is not self.advantage_normaliser:
+                part.smallest_deviation = config.smallest_deviation
         self.register_buffer("value_offset", torch.zeros(()), persistent=False)
         self.extra_inputs = self.head.size * config.previous_action + config.previous_reward
 

@@ -29,6 +29,7 @@ class AgentConfig(Part):
     previous_reward: bool
     normalise_previous_reward: bool = False
     normalise_observations: bool
+    smallest_deviation: Annotated[float, Field(ge=1e-18)] = 1e-4
     layer_norm: bool
     normalise_advantages: bool
     discount: Fraction

@@ -11,6 +11,7 @@ from fun.agents.flat import FlatConfig, OneLSTMAgent
 from fun.envs.spaces import Spaces
 from fun.nets.layers import orthogonal
 from fun.nets.lstm import LSTMState
+from fun.objectives.batches import without_last_step
 from fun.settings.schema import Fraction, NonNegative
 
 
@@ -67,9 +68,12 @@ class OptionCriticAgent(OneLSTMAgent):
             ends = begins[t] | (stops[t] * options[-1]).any(-1, keepdim=True)
             options.append(torch.where(ends, successors[t], options[-1]))
         option = torch.stack(options[1:])
-        scores = (self.policies(hidden).unflatten(-1, (q.shape[-1], -1)) * option.unsqueeze(-1)).sum(-2)
-        logits = self.head(scores, inputs.action_mask)
+        logits = self._logits(hidden, option, inputs.action_mask)
         return OptionOutputs(logits, hidden, option, q, stop), OptionState(lstm_state, option[-1:])
+
+    def _logits(self, hidden: Tensor, option: Tensor, mask: Tensor | None) -> Tensor:
+        scores = self.policies(hidden).unflatten(-1, (option.shape[-1], -1))
+        return self.head((scores * option.unsqueeze(-1)).sum(-2), mask)
 
     def values(self, outputs: OptionOutputs) -> dict[str, Tensor]:
         return {"extrinsic": (outputs.q * outputs.option).sum(-1)} | self.novelty_values(outputs.hidden)
@@ -81,7 +85,14 @@ class OptionCriticAgent(OneLSTMAgent):
         on_arrival = (torch.lerp(then.q, self._value_of_choosing(then.q), then.stop) * now.option).sum(-1)
         return self.values(then) | {"extrinsic": on_arrival}
 
+    def targets(self, rollout: Rollout, now: OptionOutputs, then: OptionOutputs) -> tuple[Targets, Metrics]:
+        targets, metrics = super().targets(rollout, now, then)
+        return targets._replace(extra={"option": now.option}), metrics
+
     def loss(self, rollout: Rollout, outputs: OptionOutputs, targets: Targets) -> tuple[Tensor, Metrics]:
+        # After a pass of PPO, the weights might choose other options than those that acted.
+        acted, mask = targets.extra["option"], without_last_step(rollout.inputs.action_mask)
+        outputs = outputs._replace(option=acted, logits=self._logits(outputs.hidden, acted, mask))
         loss, metrics = super().loss(rollout, outputs, targets)
         # An option should end where it is worse than choosing anew by more than the margin.
         before = torch.cat([rollout.state.option, outputs.option[:-1]])

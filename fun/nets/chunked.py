@@ -5,7 +5,7 @@ as another process wants a core, and its sums depend on the number of threads. W
 stay in the cache, and add up in a fixed order.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -23,11 +23,11 @@ def use_threads(count: int) -> None:
     _map = ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(1,)).map if count > 1 else map
 
 
-def in_chunks(network: Callable[[Tensor], Tensor], parameters: Sequence[Tensor], batch: Tensor) -> Tensor:
+def in_chunks(network: Callable[[Tensor], Tensor], parameters: Iterable[Tensor], batch: Tensor) -> Tensor:
     """`network(batch)`, differentiable in `parameters`."""
     if batch.device.type != "cpu" or not torch.is_grad_enabled() or len(batch) <= CHUNK:
         return network(batch)
-    return _InChunks.apply(network, batch, *parameters)
+    return _InChunks.apply(network, batch, *(parameter for parameter in parameters if parameter.requires_grad))
 
 
 class _InChunks(torch.autograd.Function):

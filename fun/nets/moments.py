@@ -55,7 +55,7 @@ class RunningMoments(Statistic):
 class Standardiser(RunningMoments):
     """Centres each feature and scales it to a deviation of 1."""
 
+    smallest_deviation = 1e-4
+
     def forward(self, batch: Tensor) -> Tensor:
-        # The floor hides rounding in a constant feature. It shrinks with a small feature, whose unit must not matter.
-        floor = (1e-8 * self.moments[1].float()).clamp(1e-36, 1e-8)
-        return (batch - self.mean) * (self.variance + floor).rsqrt()
+        return (batch - self.mean) * (self.variance + self.smallest_deviation**2).rsqrt()

@@ -44,7 +44,7 @@ class Learner:
         self._first_pass = graphed_if(graphs, self.first_pass)
         self._next_pass = graphed_if(graphs, self.next_pass)
         self._apply_gradient = graphed_if(graphs, self.apply_gradient)
-        self._commit = graphed_if(graphs, self.commit)
+        self._commit = graphed_if(graphs and bool(self.normalisers), self.commit)
 
     def update(self, rollout: Rollout, past_return: Tensor, progress: float) -> Metrics:
         """`progress` is the fraction of the run's steps that came before this rollout."""

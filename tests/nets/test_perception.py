@@ -4,13 +4,13 @@ from gymnasium.spaces import Discrete
 from torch.nn.functional import conv2d
 
 from fun.agents import make_agent
-from fun.envs.spaces import Spaces, image
+from fun.envs.spaces import Spaces, image, vector
 from fun.nets.chunked import CHUNK, use_threads
 from fun.nets.layers import set_precision
 from fun.nets.moments import RunningMoments
 from fun.nets.perception.images import ImagePerception
 from fun.nets.perception.vectors import VectorPerception
-from tests.support import assert_identical, config_of
+from tests.support import assert_identical, config_of, resolved
 
 SHAPE = (28, 38, 2)  # the stride leaves two columns over
 
@@ -75,6 +75,36 @@ def test_a_features_unit_does_not_matter():
         perception.normaliser.commit()
         features.append(perception(vectors))
     torch.testing.assert_close(*features, rtol=1e-3, atol=1e-3)
+
+
+def test_part_of_the_cnn_can_be_frozen(pixels):
+    perception = ImagePerception(image(SHAPE), 8, normalise=True, layer_norm=True)
+    perception.convolutions[0].requires_grad_(False)
+    perception(pixels).sum().backward()
+    assert perception.convolutions[0].weight.grad is None and perception.convolutions[2].weight.grad.any()
+
+
+@pytest.mark.parametrize(("env", "deviation"), [(["env=gym", "env.id=CartPole-v1"], 1), (["env=compass"], 0.01)])
+def test_a_third_partys_feature_in_tiny_units_is_scaled_up(env, deviation):
+    agent, batch = make_agent(config_of(*env).agent, Spaces(vector(1), Discrete(2))), 1e-6 * torch.randn(999, 1)
+    agent.observe(batch)
+    agent.perception.normaliser.commit()
+    assert agent.perception.normaliser(batch).std() == pytest.approx(deviation, rel=0.1)
+
+
+class Recurrent(torch.nn.Module):
+    def __init__(self, observation_space, features):
+        super().__init__()
+        self.gru, self.dropout = torch.nn.GRU(1, features, 2, dropout=0.5, batch_first=True), torch.nn.Dropout()
+
+    def forward(self, observations):
+        return self.dropout(self.gru(observations.unsqueeze(-1))[1][-1])
+
+
+def test_a_users_network_drops_nothing_out_but_keeps_cudnns_gradient():
+    config = resolved("env=compass", **{"agent.perception._target_": Recurrent}).agent
+    perception, batch = make_agent(config, Spaces(vector(3), Discrete(2))).perception, torch.randn(4, 3)
+    assert perception.network.gru.training and torch.equal(perception(batch), perception(batch))
 
 
 def test_moments_cover_all_batches_and_move_only_on_commit():

@@ -73,3 +73,12 @@ def test_it_learns_and_resumes_exactly(tmp_path):
 def test_several_passes_are_never_labelled_a2c(settings):
     with pytest.raises(UserError, match="type algorithm=ppo"):
         config_of(*settings)
+
+
+def test_later_passes_keep_the_options_that_acted():
+    trainer = trainer_of(*TINY, "agent=option_critic", "algorithm=ppo", "agent.option_epsilon=0")
+    agent, rollout = trainer.agent, trainer.collect().rollout
+    before, targets, _ = outputs_and_targets(agent, rollout)
+    agent.critic.weight.data *= -1
+    after = outputs_and_targets(agent, rollout)[0]
+    assert not torch.equal(after.option, before.option) and agent.loss(rollout, after, targets)[1]["policy/kl"] == 0

@@ -63,7 +63,7 @@ class ImagePerception(Perception):
         self.linear = orthogonal(nn.Linear(32 * height * width, features), RELU_GAIN)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        features = self.linear(in_chunks(self._convolve, list(self.convolutions.parameters()), pixels)).float()
+        features = self.linear(in_chunks(self._convolve, self.convolutions.parameters(), pixels)).float()
         return (normalised_features(features) if self.layer_norm else features).relu()
 
     def _convolve(self, pixels: Tensor) -> Tensor:
