@@ -5,11 +5,13 @@ import torch
 from optree import tree_map
 
 from fun.acting.player import Player
+from fun.nets.moments import RunningMoments
 from fun.system.ranks import Ranks
 from fun.training.learner import Learner
 from fun.training.optimizers import MUON_STEP, NEWTON_SCHULZ_STEPS, RMSProp, orthogonalised
 from tests.agents.batches import loss_of
 from tests.agents.variants import VARIANTS
+from tests.cued import cued
 from tests.support import TINY, toy, trainer_of
 
 
@@ -83,7 +85,13 @@ def test_steps_too_small_for_bfloat16_still_add_up():
 
 @pytest.mark.parametrize(
     "settings",
-    [*([*TINY, *variant] for variant in VARIANTS), [*toy("Sampled", space="hwc"), "precision=bfloat16"]],
+    [
+        *([*TINY, *variant] for variant in VARIANTS),
+        [*toy("Sampled", space="hwc"), "precision=bfloat16"],
+        [*TINY[3:], *cued("dict", "box"), "algorithm=ppo", "algorithm.minibatches=2", "precision=bfloat16"],
+        [*TINY[3:], *cued("grid", "choices", masked=True), "mean_value=2", "full_step_advantage=0.2"],
+        [*TINY[3:], *cued("floats", "switches"), "agent.previous_reward=true", "agent.novelty_weight=1"],
+    ],
     ids=lambda settings: settings[-1],
 )
 def test_acting_and_the_update_read_nothing_on_the_host(settings, monkeypatch):
@@ -94,10 +102,14 @@ def test_acting_and_the_update_read_nothing_on_the_host(settings, monkeypatch):
     rollout, past_return = tree_map(lambda leaf: leaf.to("meta"), trainer.collector.collect(0)[:2])
     dtype = getattr(torch, trainer.setup["precision"])
     agent = trainer.agent.to("meta", torch.float32)
-    for moments in trainer.learner.normalisers:
-        moments.double()
+    for part in agent.modules():
+        if isinstance(part, RunningMoments):
+            part.double()
     one_step = tree_map(lambda leaf: leaf[:1], rollout.inputs)
     learner = Learner(agent, trainer.config, dtype, Ranks(), graphs=False)
-    action, _, _ = Player(agent, None, 4, False).choose(one_step, rollout.state, torch.zeros(4, 1, device="meta"))
+    noise = torch.zeros(4, agent.head.size, device="meta")
+    action, _, _ = Player(agent, None, 4, False).choose(one_step, rollout.state, noise)
+    if agent.novelty:
+        agent.novelty(rollout.inputs.observation, rollout.inputs.age, agent.novelty.nothing_seen(4), share=1)
     metrics = learner.update(rollout, past_return, 0)
-    assert action.is_meta and action.shape == (4,) and metrics["gradient_norm/total"].is_meta
+    assert action.is_meta and action.shape == rollout.action.shape[1:] and metrics["gradient_norm/total"].is_meta
