@@ -93,3 +93,7 @@ def test_the_compose_trainer_insists_on_the_gpu_that_it_asks_for():
 
 def test_the_image_looks_for_the_driver_where_gke_mounts_it():
     assert "\nENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64\n" in (ROOT / "Dockerfile").read_text()
+
+
+def test_no_tensorboard_is_allowed_that_needs_an_old_setuptools():
+    assert "2.20.0" not in requirements()["tensorboard"].specifier

@@ -150,7 +150,31 @@ class Scripted(gym.Env):
         return self.look(), *self.outcome
 
 
-for env in (Counting, Faulty, Sampled, Dice):
+class Halves(gym.Env):
+    """Lights one half of a table of floats, and pays for naming that half. A time limit ends each step."""
+
+    action_space = COIN
+
+    def __init__(self, low=0, high=1, reuse=False):
+        self.observation_space = gym.spaces.Box(float(low), float(high), (20, 20, 1))
+        self.reuse, self.table = reuse, np.zeros((20, 20, 1), np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.look(), {}
+
+    def look(self):
+        self.side = int(self.np_random.integers(2))
+        self.table[:] = 0
+        self.table[10 * self.side : 10 * self.side + 10] = 0.4
+        return self.table if self.reuse else self.table.copy()
+
+    def step(self, action):
+        reward = float(action == self.side)
+        return self.look(), reward, False, True, {}
+
+
+for env in (Counting, Faulty, Sampled, Dice, Halves):
     gym.register(f"{env.__name__}-v0", env)
 
 

@@ -79,7 +79,14 @@ def load_trained(
     config, shapes = stored_config(stored["config"], Path(run)), stored["summary"]["spaces"]
     with torch.random.fork_rng(devices=[]):  # the caller's random numbers stay as they were
         agent = make_agent(config.agent, Spaces.described(shapes))
-    agent.load_state_dict(stored["learner"]["agent"])
+    try:
+        agent.load_state_dict(stored["learner"]["agent"])
+    except RuntimeError as error:
+        causes = " ".join(str(error).partition("\n")[2].split())
+        raise UserError(
+            f"The weights in {run} do not fit {type(agent).__name__}. Has its code, or its perception's, changed "
+            f"since training? {causes}"
+        ) from error
     agent.to(choose_device(device)).requires_grad_(False)
     set_precision(agent, choose_dtype(precision, agent.device, agent.spaces.has_image))
     trained = Trained(agent, config, stored["steps"])

@@ -206,6 +206,20 @@ def test_a_higher_managers_goals_reach_the_actions():
     assert not torch.allclose(plain.logits, steered.logits, atol=1e-4)
 
 
+@pytest.mark.parametrize("envs", [1, 2])
+def test_a_single_env_shows_no_sign_of_a_dead_manager(envs):
+    """Paired with itself, it would have no spread of goals, no shift of the policy, and two equal rewards."""
+    agent, rollout = agent_and_second_rollout(f"env.num_envs={envs}")
+    signs = {"manager/goal_spread", "worker/policy_shift", "worker/intrinsic_reward_swapped"}
+    assert signs & loss_of(agent, rollout)[1].keys() == (signs if envs > 1 else set())
+
+
+def test_a_single_envs_worker_is_still_paid_for_following():
+    agent, rollout = agent_and_second_rollout("env.num_envs=1", "agent.contrastive_reward=true")
+    now, then = rollout.before_and_after(agent(rollout.inputs, rollout.state)[0])
+    assert {stream.name: stream.reward for stream in agent.streams(rollout, now, then, {})}["worker_intrinsic"].any()
+
+
 def test_a_still_screen_earns_nothing_and_keeps_the_gradient_small():
     agent, rollout = agent_and_second_rollout()
     age = torch.arange(15).view(15, 1).expand(15, 4)

@@ -1,11 +1,12 @@
 import pytest
+from torch import nn
 
 import fun
 from fun.analysis.trained import load_trained
 from fun.errors import UserError
 from tests.analysis import parts
 from tests.analysis.helpers import Parsed, command
-from tests.analysis.parts import own
+from tests.analysis.parts import REFLEX, own
 
 
 def test_a_changed_setting_is_played_and_labelled(pong_run):
@@ -58,6 +59,17 @@ def test_an_env_that_was_edited_after_training_is_refused(name, trained_run, mon
         command(name, run=folder)
     with pytest.raises(UserError, match="Coin-v0 has changed"):
         fun.load(folder).make_env()
+
+
+def test_a_network_that_was_edited_after_training_is_refused(trained_run, monkeypatch):
+    folder = trained_run(*own("Workshop", *REFLEX, actions="box"))
+
+    def without_bias(self, observation_space, features):
+        nn.Linear.__init__(self, 2, features, bias=False)
+
+    monkeypatch.setattr(parts.SpeedOnly, "__init__", without_bias)
+    with pytest.raises(UserError, match=r"^The weights in .* do not fit Reflex.*perception\.network\.bias.*$"):
+        command("eval", run=folder)
 
 
 def test_python_takes_the_changes_too(trained_run):

@@ -12,7 +12,7 @@ from optree import tree_map
 from fun.envs.spaces import MASK
 from fun.errors import UserError
 from tests.envs.sources import random_play, scripted, source
-from tests.support import config_of, run, toy
+from tests.support import assert_identical, config_of, newest, run, toy
 from tests.toy_envs import Scripted
 
 SEEDS = np.arange(2)
@@ -34,6 +34,16 @@ def encoded(space, value=None, **settings):
 def test_every_kind_of_observation_trains(space, tmp_path):
     settings = [*toy("Sampled", space=space), "agent.normalise_observations=false"]
     assert run(tmp_path, *settings, "steps=48")["episodes"] > 0
+
+
+@pytest.mark.parametrize("generator", ["twister", "legacy", "numpy"])
+def test_a_run_goes_on_exactly_whatever_generator_its_env_has(generator, tmp_path):
+    settings = [*toy("Dice", generator=generator), "lr_final_fraction=1"]
+    run(tmp_path / "whole", *settings, "steps=48")
+    for steps in (24, 48):
+        run(tmp_path / "parts", *settings, f"steps={steps}")
+    assert newest(tmp_path / "parts")["steps"] == 48
+    assert_identical(newest(tmp_path / "parts")["learner"], newest(tmp_path / "whole")["learner"])
 
 
 @pytest.mark.parametrize(
@@ -261,6 +271,12 @@ def test_minigrids_mission_reaches_the_agent():
     seen, own = env.make(8).reset(np.arange(8)), [env.single().reset(seed=seed)[0] for seed in range(8)]
     np.testing.assert_array_equal(seen["image"], [each["image"] for each in own])
     assert len(np.unique(seen["mission"], axis=0)) == len({each["mission"] for each in own}) > 1
+
+
+def test_minigrid_trains(tmp_path):
+    pytest.importorskip("minigrid")
+    settings = ["env.id=minigrid:MiniGrid-Empty-5x5-v0", "env.num_envs=2", "agent.width=8", "rollout=10", "steps=20"]
+    assert run(tmp_path, "env=gym", "experiment=grids", *settings)["finished"]
 
 
 def test_point_maze_takes_steps():
