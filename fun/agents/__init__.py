@@ -1,6 +1,8 @@
 """The agents. Each owns its forward pass, its targets and its loss."""
 
-from torch import nn
+from collections.abc import Mapping
+
+from torch import Tensor, nn
 
 from fun.agents.base import Agent, Inputs, Metrics, Rollout, Stream, Targets
 from fun.agents.config import AgentConfig
@@ -8,6 +10,7 @@ from fun.agents.feudal.agent import FeudalAgent
 from fun.agents.flat import FlatAgent
 from fun.agents.option_critic import OptionCriticAgent
 from fun.envs.spaces import Spaces
+from fun.errors import UserError
 
 __all__ = [
     "Agent",
@@ -36,3 +39,12 @@ def make_agent(config: AgentConfig, spaces: Spaces) -> Agent:
         if isinstance(layer, nn.RNNBase):  # cuDNN has their gradient only in training mode
             layer.train().dropout = 0.0
     return agent
+
+
+def check_weights(agent: Agent, stored: Mapping[str, Tensor]) -> None:
+    ours, theirs = ({name: tensor.shape for name, tensor in state.items()} for state in (agent.state_dict(), stored))
+    if misfits := sorted({name for name, _ in ours.items() ^ theirs.items()}):
+        raise UserError(
+            f"The stored weights do not fit {type(agent).__name__}: {', '.join(misfits)}. "
+            "Has its code, or its perception's, changed since training? A new run can take what fits, by init_from."
+        )

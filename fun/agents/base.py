@@ -179,8 +179,11 @@ class Agent(nn.Module, ABC):
         values, next_values = self.values(now), self.next_values(now, then)
         trace = self.config.gae_lambda * ~rollout.ended
         for name, reward, discount, level in self.streams(rollout, now, then, metrics):
-            if name not in values:
-                raise UserError(f"{type(self).__name__} has a stream {name}, but no such critic in its `values`.")
+            if name not in values or values[name].shape != reward.shape:
+                raise UserError(
+                    f"{type(self).__name__}.values must give a critic [steps, envs] for the stream {name}"
+                    + (", or else set agent.novelty_weight=0." if name == "novelty" else ".")
+                )
             advantage = generalised_advantage(reward, values[name], next_values[name], discount * ~rollout.died, trace)
             returns[name], advantages[level] = values[name] + advantage, advantages.get(level, 0) + advantage
             metrics[f"explained_variance/{name}"] = explained_variance(values[name], advantage)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from pydantic import ValidationError
 
-from fun.agents import make_agent
+from fun.agents import check_weights, make_agent
 from fun.agents.base import Agent
 from fun.analysis.config import Playing
 from fun.envs import EnvSource, Spaces
@@ -79,14 +79,8 @@ def load_trained(
     config, shapes = stored_config(stored["config"], Path(run)), stored["summary"]["spaces"]
     with torch.random.fork_rng(devices=[]):  # the caller's random numbers stay as they were
         agent = make_agent(config.agent, Spaces.described(shapes))
-    try:
-        agent.load_state_dict(stored["learner"]["agent"])
-    except RuntimeError as error:
-        causes = " ".join(str(error).partition("\n")[2].split())
-        raise UserError(
-            f"The weights in {run} do not fit {type(agent).__name__}. Has its code, or its perception's, changed "
-            f"since training? {causes}"
-        ) from error
+    check_weights(agent, stored["learner"]["agent"])
+    agent.load_state_dict(stored["learner"]["agent"])
     agent.to(choose_device(device)).requires_grad_(False)
     set_precision(agent, choose_dtype(precision, agent.device, agent.spaces.has_image))
     trained = Trained(agent, config, stored["steps"])

@@ -7,7 +7,7 @@ import torch
 from optree import tree_map
 from torch import Tensor
 
-from fun.agents.base import Agent, Metrics, Rollout, Targets
+from fun.agents import Agent, Metrics, Rollout, Targets, check_weights
 from fun.envs.spaces import Observation
 from fun.nets.layers import hidden_matrices, set_precision
 from fun.nets.moments import Statistic
@@ -152,6 +152,7 @@ class Learner:
                 for key, part in live.items():
                     copy(part, stored[key])
 
+        check_weights(self.agent, saved["agent"])
         # The statistics of recent rewards need not have been stored: the next rollout renews them.
         copy(self.state_dict(), {"rewards": self.scale.rewards.state_dict(), **saved})
         self._publish_weights()

@@ -7,6 +7,7 @@ from optree import tree_leaves, tree_map
 
 from fun.agents import make_agent
 from fun.envs.spaces import Spaces, image, vector
+from fun.errors import UserError
 from fun.objectives.batches import select_envs
 from tests.agents.batches import agent_and_inputs
 from tests.agents.variants import VARIANTS
@@ -85,3 +86,19 @@ def test_the_flat_baseline_has_about_as_many_parameters(env, spaces):
     agents = [make_agent(config_of(f"env={env}", f"agent={name}").agent, spaces) for name in ("fun", "lstm")]
     feudal, flat = (sum(parameter.numel() for parameter in agent.parameters()) for agent in agents)
     assert flat == pytest.approx(feudal, rel=0.1)
+
+
+def test_a_resume_names_the_weights_that_an_edited_agent_lacks():
+    trainer = trainer_of(*TINY)
+    stored = trainer.state(with_episodes=False)
+    del stored["learner"]["agent"]["worker.embed_goal.weight"]
+    with pytest.raises(UserError, match=r"do not fit FeudalAgent: worker\.embed_goal\.weight\."):
+        trainer.load(stored)
+
+
+@pytest.mark.parametrize("critics", [lambda value: {"other": value}, lambda value: {"extrinsic": value[..., None]}])
+def test_a_stream_without_a_fitting_critic_is_named(critics):
+    trainer = trainer_of(*TINY, "agent=lstm")
+    trainer.agent.values = lambda outputs: critics(outputs.hidden[..., 0])
+    with pytest.raises(UserError, match="for the stream extrinsic"):
+        trainer.learn(trainer.collect())

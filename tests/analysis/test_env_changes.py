@@ -68,7 +68,7 @@ def test_a_network_that_was_edited_after_training_is_refused(trained_run, monkey
         nn.Linear.__init__(self, 2, features, bias=False)
 
     monkeypatch.setattr(parts.SpeedOnly, "__init__", without_bias)
-    with pytest.raises(UserError, match=r"^The weights in .* do not fit Reflex.*perception\.network\.bias.*$"):
+    with pytest.raises(UserError, match=r"^The stored weights do not fit Reflex.*perception\.network\.bias.*$"):
         command("eval", run=folder)
 
 
