@@ -17,6 +17,7 @@ from fun.runs.episodes import EPISODES, read_episodes
 from fun.runs.score import WINDOW
 from fun.training import Callback, Update
 
+SEEDS = {"fun": range(21, 26), "lstm": range(26, 31)}  # the LSTM's seeds 21 to 24 had a part in its tuning
 FACTORS = (0.001, 10, 10_000)
 BALANCED, SWUNG_UP = 400, -120
 SPAN, HELD_FROM = 50_000, 300_000
@@ -67,11 +68,10 @@ def row(folder: Path, agent: str, seed: int) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[21, 22, 23, 24, 25])
     parser.add_argument("--folder", type=Path, default=Path("runs/stability"))
     parser.add_argument("--jobs", type=int, default=cpu_count(), help="runs at once")
     options = parser.parse_args()
-    jobs = (delayed(row)(options.folder, agent, seed) for agent in ("fun", "lstm") for seed in options.seeds)
+    jobs = (delayed(row)(options.folder, agent, seed) for agent, seeds in SEEDS.items() for seed in seeds)
     header = ["Agent", "Seed", "CartPole", *(f"Reward × {factor:,}" for factor in FACTORS), "Worst span", "Acrobot"]
     print(table(header, Parallel(options.jobs)(jobs)))
 

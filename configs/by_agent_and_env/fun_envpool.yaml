@@ -1,4 +1,5 @@
 # @package _global_
-# Once a task is solved, a stronger pull towards the goals leads the Worker away from it.
+# Once a task is solved, the pull towards the goals can lead the Worker away from it.
+lr_final_fraction: 0.3
 agent:
   follow_weight: 0.005

@@ -6,6 +6,7 @@ defaults:
 
 preset: grids
 lr: 3e-3
+lr_final_fraction: 0.3
 mean_value: null
 full_step_advantage: null
 algorithm:

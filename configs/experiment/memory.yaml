@@ -6,6 +6,7 @@ defaults:
 
 preset: memory
 lr: 6e-3
+lr_final_fraction: 0.3
 algorithm:
   passes: 2
 agent:

@@ -4,7 +4,6 @@ defaults:
   - /shared/small
   - _self_
 
-lr_final_fraction: 0.3
 mean_value: 2.0
 full_step_advantage: 0.2
 agent:
