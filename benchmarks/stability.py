@@ -63,7 +63,7 @@ def row(folder: Path, agent: str, seed: int) -> list[str]:
     spans = [(steps > start) & (steps <= start + SPAN) for start in range(HELD_FROM, 1_000_000 - SPAN + 1, SPAN // 10)]
     cells.append(f"{min(returns[span].mean() for span in spans):.0f}")
     cells.append(steps_to(SWUNG_UP, *train(folder / "acrobot", {"id": "Acrobot-v1"}, steps=150_000, **settings)))
-    return [agent, str(seed), *cells]
+    return [{"fun": "FuN", "lstm": "LSTM"}[agent], str(seed), *cells]
 
 
 def main() -> None:
