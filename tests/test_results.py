@@ -1,8 +1,14 @@
 """The results page must say what the stored runs hold."""
 
+from benchmarks import suite_page
 from benchmarks.atari_page import PAGE, redrawn
 
 
 def test_the_tables_are_those_of_the_stored_runs(tmp_path):
     page = PAGE.read_text()
     assert redrawn(page.replace("| Pong |", "| spoilt |"), tmp_path) == page
+
+
+def test_the_suites_tables_are_those_of_its_stored_runs():
+    page = suite_page.PAGE.read_text()
+    assert suite_page.redrawn(page.replace("| Acrobot |", "| spoilt |")) == page

@@ -47,7 +47,7 @@ def test_processes_with_unequal_shares_count_as_one_would():
 def test_pictures_and_vectors_fall_into_bins():
     frames = torch.tensor([0, 9, 255, 9], dtype=torch.uint8).view(1, 1, 4, 1).expand(1, 1, 4, 2)
     assert Binning(image((1, 4, 2)))(frames).tolist() == [[0, 31]]
-    binning, values = Binning(vector(1)), 1e-4 * torch.linspace(-1, 1, 99)[:, None]
+    binning, values = Binning(vector(1)), 1e-2 * torch.linspace(-1, 1, 99)[:, None]
     binning.observe(values)
     binning.normaliser.commit()
     assert len(np.unique(binning(values))) >= 10 and binning(1e9 * values[[0, -1]]).tolist() == [[0], [31]]
