@@ -11,7 +11,7 @@ import torch
 
 from fun.agents import make_agent
 from fun.errors import UserError
-from fun.training import memory
+from fun.training import memory, trainer
 from tests.support import ENVIRON, config_of, run
 
 CPU = torch.device("cpu")
@@ -28,6 +28,7 @@ def peak_of_a_resumed_run(folder, *settings):
     def peak():
         return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
+    trainer.keep_freed_memory = lambda: None  # what the allocator keeps varies by up to a quarter of a gigabyte
     run(f"{folder}/tiny", *settings, "agent.width=8", "env.num_envs=4", "rollout=10", "steps=1")
     before = peak()
     for updates in (1, 2):
@@ -48,7 +49,8 @@ def peak_of_a_resumed_run(folder, *settings):
 def test_the_estimate_is_near_the_real_peak(settings, tmp_path):
     settings = [*settings.split(), "precision=float32", "agent.normalise_observations=false"]
     code = f"from tests.training.test_memory import *; peak_of_a_resumed_run({str(tmp_path)!r}, *{settings})"
-    measured = int(subprocess.check_output([sys.executable, "-c", code], env=ENVIRON).split()[-1])
+    environ = ENVIRON | {"MALLOC_MMAP_THRESHOLD_": "65536"}
+    measured = int(subprocess.check_output([sys.executable, "-c", code], env=environ).split()[-1])
     config = config_of(*settings)
     spaces = config.env.spaces()
     need, _ = memory.needs(

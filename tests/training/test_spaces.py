@@ -20,7 +20,9 @@ SMALL = ["agent.width=16", "env.num_envs=16", "rollout=10", "lr=0.01", "agent.en
     ],
 )
 def test_it_learns_and_takes_only_allowed_actions(agent, sees, does, masked, tmp_path):
-    result = run(tmp_path, *cued(sees, does, masked), f"agent={agent}", *SMALL, f"steps={20000 if does == 'box' else 12000}")
+    result = run(
+        tmp_path, *cued(sees, does, masked), f"agent={agent}", *SMALL, f"steps={20000 if does == 'box' else 12000}"
+    )
     assert result["return_mean"] > 0.88  # ignoring the cue earns at most 0.8
 
 
