@@ -93,12 +93,12 @@ def needs(
     steps = (config.rollout + 1) * envs
     update = max(steps * bytes_per_step(config, spaces, dtype), calibration * config.agent.normalise_observations)
     processes = sharers * (BYTES_PER_PROCESS + envs * config.env.bytes_per_env())
-    # Every process keeps the checkpoint that it went on from, and the first writes new ones through a buffer.
-    stored = sharers * checkpoint
+    # Every process keeps the checkpoint that it went on from, and the first reads each new one back from a buffer.
+    stored = (sharers + 2) * checkpoint
     if gpu:
-        return Need(stored + checkpoint + 4 * count, 0, processes), Need(held + workspace, update)
+        return Need(stored + 4 * count, 0, processes), Need(held + workspace, update)
     exchanged = 4 * count * sharers * (sharers > 1)  # each process's gradient, in shared memory
-    weights = stored + checkpoint + exchanged + sharers * (held + workspace)
+    weights = stored + exchanged + sharers * (held + workspace)
     return Need(weights, sharers * update, processes), Need(0, 0)
 
 
