@@ -2,19 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any
 
 import numpy as np
-from optree import tree_map
 
-from fun.envs.interface import Envs, Step
+from fun.envs.interface import Envs, Step, joined, joined_steps
 from fun.envs.spaces import Observation
 
 MOST_PARTS = 16
-
-
-def _joined(batches: list[Any]) -> Any:
-    return tree_map(lambda *arrays: np.concatenate(arrays), *batches)
 
 
 class ShrinkingEnvs(Envs):
@@ -38,7 +32,7 @@ class ShrinkingEnvs(Envs):
     def reset(self, seeds: np.ndarray) -> Observation:
         """Also brings back all envs."""
         self.running = self.parts
-        return _joined([part.reset(share) for part, share in zip(self.running, self._shares(seeds), strict=True)])
+        return joined([part.reset(share) for part, share in zip(self.running, self._shares(seeds), strict=True)])
 
     def keep(self, needed: np.ndarray) -> np.ndarray:
         """Stops the parts that have no needed env. Gives the rows that are left, counted as in `needed`."""
@@ -51,17 +45,7 @@ class ShrinkingEnvs(Envs):
             part.send(share)
 
     def receive(self) -> Step:
-        steps = [part.receive() for part in self.running]
-        endings = [step for step in steps if step.final_observation is not None]
-        return Step(
-            _joined([step.observation for step in steps]),
-            np.concatenate([step.reward for step in steps]),
-            np.concatenate([step.terminated for step in steps]),
-            np.concatenate([step.truncated for step in steps]),
-            np.concatenate([step.life_lost for step in steps]),
-            _joined([step.final_observation for step in endings]) if endings else None,
-            [info for step in endings for info in step.final_info or [{}] * step.ended.sum()] or None,
-        )
+        return joined_steps([part.receive() for part in self.running])
 
     def close(self) -> None:
         self._opened.close()

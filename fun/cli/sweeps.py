@@ -23,6 +23,7 @@ from fun.cli.sweep_jobs import Jobs, Outcome
 from fun.cli.sweep_record import earlier_overrides, write_record
 from fun.errors import Interrupted, RunError, UserError
 from fun.runs.folder import make_folder
+from fun.runs.stored import CONFIG
 from fun.settings.compose import import_given
 from fun.settings.imports import opening
 from fun.settings.mistakes import explaining_mistakes
@@ -45,7 +46,7 @@ def sweep(request: Request) -> None:
             raise UserError("A sweep has one run_dir, in which each job gets a folder.")
         import_given(plan.first.composed.given)
         named = Path(plan.first.run_dir).expanduser() if plan.first.run_dir else None
-        if named and (named / "config.yaml").exists():
+        if named and (named / CONFIG).exists():
             raise UserError(f"{named} holds a single run. A sweep needs a run_dir of its own.")
         earlier = earlier_overrides(named, request, plan.swept) if named and request.command == "train" else []
         if earlier:

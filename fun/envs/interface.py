@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 import numpy as np
+from optree import tree_map
 
 from fun.envs.spaces import Observation
 from fun.errors import RunError
@@ -28,6 +29,19 @@ class Step(NamedTuple):
     @property
     def ended(self) -> np.ndarray:
         return self.terminated | self.truncated
+
+
+def joined(batches: list[Any]) -> Any:
+    """Trees of arrays, as one tree with the rows of all."""
+    return tree_map(lambda *arrays: np.concatenate(arrays), *batches)
+
+
+def joined_steps(steps: list[Step]) -> Step:
+    """The steps of several batches, as the step of one."""
+    ending = [step for step in steps if step.final_observation is not None]
+    infos = [info for step in ending for info in step.final_info or [{}] * step.ended.sum()]
+    final = joined([step.final_observation for step in ending]) if ending else None
+    return Step._make([*joined([step[:5] for step in steps]), final, infos if any(infos) else None])
 
 
 class Envs(ABC):

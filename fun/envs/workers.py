@@ -13,14 +13,12 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
-from optree import tree_map
 
-from fun.envs.interface import Envs, Step, crash
+from fun.envs.interface import Envs, Step, crash, joined, joined_steps
 from fun.envs.spaces import Observation
 from fun.errors import FunError, RunError, UserError
+from fun.system.children import PARENTS_SIGNALS, end_child, start_child
 
-# A terminal or a scheduler sends these to every process, and the parent needs its envs in order to save.
-PARENTS_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR2}
 CLOSING_SECONDS = 2.0
 
 Maker = Callable[[int], Envs]  # from a number of envs
@@ -32,18 +30,9 @@ class Worker:
     def __init__(self) -> None:
         self._link, theirs = Pipe()
         self._busy = False
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, PARENTS_SIGNALS)  # which the new process inherits
-        try:
-            with theirs:
-                # Not forked, which can hang a process that runs threads, nor spawned, which runs the user's script.
-                self.process = subprocess.Popen(
-                    [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({theirs.fileno()})"],
-                    stdin=subprocess.PIPE,
-                    pass_fds=[theirs.fileno()],
-                    env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                )
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        with theirs:
+            code = f"from {__name__} import serve; serve({theirs.fileno()})"
+            self.process = start_child(code, subprocess.PIPE, [theirs.fileno()], sys.path)
 
     def ask(self, method: str, *arguments: Any) -> None:
         if self._busy:  # the last answer was not wanted, and must not pass for this one's
@@ -66,12 +55,6 @@ class Worker:
 
     def hang_up(self) -> None:
         self._link.close()
-
-    def wait(self) -> None:
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(CLOSING_SECONDS)
-        self.process.kill()
-        self.process.communicate()
 
 
 class Here:
@@ -121,17 +104,13 @@ class Sliced(Envs):
 
     def reset(self, seeds: np.ndarray) -> Observation:
         self._ask("reset", seeds)
-        return _joined(self._answers())
+        return joined(self._answers())
 
     def send(self, actions: np.ndarray) -> None:
         self._ask("step", actions)
 
     def receive(self) -> Step:
-        steps = self._answers()
-        ending = [step for step in steps if step.final_observation is not None]
-        infos = [info for step in ending for info in step.final_info or [{}] * step.ended.sum()]
-        final = _joined([step.final_observation for step in ending]) if ending else None
-        return Step._make([*_joined([step[:5] for step in steps]), final, infos if any(infos) else None])
+        return joined_steps(self._answers())
 
     def snapshot(self) -> list[Any] | None:
         self._ask("snapshot")
@@ -141,20 +120,16 @@ class Sliced(Envs):
     def restore(self, snapshot: list[Any]) -> Observation | None:
         self._ask("restore", snapshot)
         parts = self._answers()
-        return None if any(part is None for part in parts) else _joined(parts)
+        return None if any(part is None for part in parts) else joined(parts)
 
     def close(self) -> None:
         for worker in self.workers:
             worker.hang_up()
         for worker in self.workers:
-            worker.wait()
+            end_child(worker.process, CLOSING_SECONDS)
         for here in self._here:
             here.envs.close()
         self.workers, self._here = [], []
-
-
-def _joined(batches: list[Any]) -> Any:
-    return tree_map(lambda *parts: np.concatenate(parts), *batches)
 
 
 def _end_with_parent() -> None:

@@ -15,6 +15,7 @@ import psutil
 from fun.errors import RunError, UserError
 from fun.runs.episodes import EPISODES
 from fun.runs.stored import CHECKPOINTS, CONFIG, SUMMARY
+from fun.settings.imports import SWEEP_RECORD
 from fun.system.console import say
 
 RUNS = Path("runs")
@@ -50,9 +51,9 @@ def holds_a_run(folder: Path) -> bool:
     if any((folder / CHECKPOINTS).glob("[!.]*.pt*")):
         return True
     # A run's first file is its checkpoint at step 0.
-    for name in (CONFIG, EPISODES, SUMMARY, "multirun.yaml", "events.out.tfevents.*"):
+    for name in (CONFIG, EPISODES, SUMMARY, SWEEP_RECORD, "events.out.tfevents.*"):
         if found := next(folder.glob(name), None):
-            hint = "Add -m to go on with that sweep" if name == "multirun.yaml" else "Choose another run_dir"
+            hint = "Add -m to go on with that sweep" if name == SWEEP_RECORD else "Choose another run_dir"
             raise UserError(f"{folder} holds {found.name} but no checkpoint to go on from. {hint}.")
     return False
 

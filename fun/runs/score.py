@@ -43,19 +43,3 @@ def mean_of(values: np.ndarray) -> float:
     """Of those that are not NaN; NaN if there are none."""
     known = values[~np.isnan(values)]
     return float(known.mean()) if len(known) else np.nan
-
-
-def score_curve(
-    steps: np.ndarray, lengths: np.ndarray, values: np.ndarray, num_envs: int, window: int = WINDOW
-) -> np.ndarray:
-    """The score after each episode, and NaN while there is none. Of those that end at one step, read the last."""
-    curve = np.full(len(steps), np.nan)
-    early = min(len(steps), under_way_from(num_envs, window) - 1)
-    _, firsts, sizes = np.unique(steps[:early], return_index=True, return_counts=True)
-    for first, end in zip(firsts, firsts + sizes, strict=True):
-        curve[first:end] = mean_of(values[counted(steps[:end], lengths[:end], num_envs, window)])
-    ends, known = np.arange(early, len(steps)) + 1, ~np.isnan(values)
-    totals, counts = (np.concatenate([[0], terms.cumsum()]) for terms in (np.where(known, values, 0), known))
-    with np.errstate(invalid="ignore"):
-        curve[early:] = (totals[ends] - totals[ends - window]) / (counts[ends] - counts[ends - window])
-    return curve

@@ -23,11 +23,10 @@ import torch
 from torch import Tensor
 
 from fun.errors import FunError, RunError, UserError
+from fun.system.children import PARENTS_SIGNALS, end_child, start_child
 from fun.system.console import described, say
 from fun.system.ranks import Ranks, Value
 
-# A terminal or a scheduler sends these to every process. The leader alone decides what they mean.
-LEADERS_SIGNALS = {signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGUSR2}
 SECONDS_TO_END = 5  # for a process to close its envs
 ALIGNMENT = 64  # bytes; the first such block holds the flag of `any_gave_up`
 
@@ -133,7 +132,7 @@ def with_processes(count: int, job: Callable[[Ranks], Any]) -> Iterator[Ranks]:
             ours, theirs = Pipe()
             links.append(held.enter_context(ours))
             with theirs:
-                processes.callback(_end, _start([rank, count, theirs.fileno(), memory], pickled))
+                processes.callback(end_child, _start([rank, count, theirs.fileno(), memory], pickled), SECONDS_TO_END)
         del pickled  # it holds a whole checkpoint
         ranks = LocalRanks(0, count, links, memory)
         # That and their closed links tell the others to end.
@@ -141,37 +140,21 @@ def with_processes(count: int, job: Callable[[Ranks], Any]) -> Iterator[Ranks]:
         yield ranks
 
 
-def _end(process: subprocess.Popen) -> None:
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(SECONDS_TO_END)
-    process.kill()
-    process.wait()
-
-
 def _start(arguments: list[int], job: bytes) -> subprocess.Popen:
     # Through a file, so that the leader need not wait while the new process imports torch.
     with tempfile.TemporaryFile() as file:
         file.write(job)
         file.seek(0)
-        # A new process inherits the mask.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, LEADERS_SIGNALS)
-        try:
-            return subprocess.Popen(
-                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve(*{arguments})"],
-                stdin=file,
-                pass_fds=arguments[2:],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [*sys.path, Path.cwd()]))},
-            )
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        code = f"from {__name__} import serve; serve(*{arguments})"
+        return start_child(code, file, arguments[2:], [*sys.path, Path.cwd()])
 
 
 def serve(rank: int, count: int, link: int, memory: int) -> None:
     # Unlike a mask, a handler is not passed on to an env's own processes, which may be closed by a signal.
-    for number in LEADERS_SIGNALS:
+    for number in PARENTS_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, LEADERS_SIGNALS)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, PARENTS_SIGNALS)
     ranks = LocalRanks(rank, count, [Connection(link)], memory)
     try:
         pickle.load(sys.stdin.buffer)(ranks)

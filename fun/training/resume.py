@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from fun.errors import UserError
+from fun.runs.stored import CONFIG
 from fun.settings.compose import check
 from fun.settings.imports import opening
 from fun.settings.incidental import INCIDENTAL, PER_COMMAND
@@ -51,7 +52,7 @@ def resumed_config(request: Request, stored: Tree, folder: Path) -> TrainConfig:
     config = check("train", overlaid(before | own, given))
     after = by_key(config.model_dump())
     _refuse_changes(before, {key: after.get(key) for key in [*after, *by_key(before)] if key not in INCIDENTAL}, folder)
-    _mention_edits(folder / "config.yaml", stored, given)
+    _mention_edits(folder / CONFIG, stored, given)
     return config
 
 

@@ -12,8 +12,9 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete
 
-from fun.envs.workers import PARENTS_SIGNALS, Sliced
+from fun.envs.workers import Sliced
 from fun.errors import RunError, UserError
+from fun.system.children import PARENTS_SIGNALS
 from tests import toy_envs
 from tests.envs.sources import play, random_play, scripted, source
 from tests.toy_envs import Scripted

@@ -6,7 +6,7 @@ import pytest
 
 from fun.errors import UserError
 from fun.runs.episodes import EpisodeRow, EpisodeWriter, cut_episodes, read_episodes
-from fun.runs.score import counted, score_curve
+from fun.runs.score import counted, mean_of
 
 ROWS = [
     EpisodeRow(20, 0.5, 3.0, 10, 0, {}),
@@ -70,6 +70,12 @@ def test_a_damaged_file_is_refused_and_left_alone(path, old, new, message):
     with pytest.raises(UserError, match=message):
         cut_episodes(path, 1000)
     assert path.read_text() == damaged
+
+
+def score_curve(steps, lengths, returns, num_envs):
+    """The score once each episode has ended, with all others that end at its step."""
+    ends = np.searchsorted(steps, steps, "right")
+    return np.array([mean_of(returns[counted(steps[:end], lengths[:end], num_envs)]) for end in ends])
 
 
 def test_the_episodes_that_end_first_do_not_stand_for_all():
