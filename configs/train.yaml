@@ -23,6 +23,13 @@ max_grad_norm: 0.5        # the whole gradient is clipped to this length
 normalise_rewards: true   # divide rewards by the running deviation of the discounted return
 reward_unit: null         # but by no less than this; null measures the size of the rewards that are not 0
 mean_value: null          # shift the scaled values that the critics learn to this mean; null for no shift
+hold_chance: 0            # per step of training, that a random action is held for the next 10 to 100
+
+imitation:                # repeating past play where it earned more than the critics expect
+  weight: 0               # of that loss; 0 keeps no memory
+  memory: 40000           # steps that are kept, over all processes
+  lookahead: 300          # steps for which a return is followed before a critic's estimate stands in
+  replay_ratio: 0.5       # steps that are replayed in a gradient step, for each new one
 
 device: auto              # auto, cpu, cuda or cuda:N
 precision: auto           # bfloat16 where the hardware has it, else float32; or name one

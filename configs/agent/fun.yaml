@@ -8,6 +8,7 @@ horizons:                     # c for each Manager, the Worker's own first; [5,2
   - ${fun.at_most:10,${rollout}}  # none may exceed the rollout
 dilations: null               # r for each Manager; null makes them equal to the horizons
 embedding: 16                 # k, the size of the goal's and each action's embedding
+goal_bias: false              # give that embedding a bias: the Worker has a policy of its own, which the goals bend
 latent: linear                # or paper: the latent has a ReLU, and the Manager's LSTM reads it, not the percept
 manager_discount: 0.99        # of every Manager's return
 alpha: 0.01                   # the weight of the intrinsic reward

@@ -7,7 +7,8 @@ import torch
 from optree import tree_leaves, tree_structure
 from torch import Tensor, nn
 
-from fun.agents.base import Agent, Inputs
+from fun.agents.base import Agent
+from fun.agents.experience import Inputs
 
 Results = tuple[Tensor, Tensor, Tensor]
 

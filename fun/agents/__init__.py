@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from torch import Tensor, nn
 
-from fun.agents.base import Agent, Inputs, Metrics, Rollout, Stream, Targets
+from fun.agents.base import Agent
 from fun.agents.config import AgentConfig
+from fun.agents.experience import Inputs, Metrics, Replay, Rollout, Stream, Targets
 from fun.agents.feudal.agent import FeudalAgent
 from fun.agents.flat import FlatAgent
 from fun.agents.option_critic import OptionCriticAgent
@@ -19,6 +20,7 @@ __all__ = [
     "Inputs",
     "Metrics",
     "OptionCriticAgent",
+    "Replay",
     "Rollout",
     "Stream",
     "Targets",

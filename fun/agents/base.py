@@ -1,14 +1,15 @@
 """What the trainer knows about an agent, and the parts that all agents share."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import torch
 from optree import tree_map
 from torch import Tensor, nn
 
 from fun.agents.config import AgentConfig
-from fun.envs.spaces import Observation, Spaces, mask_of, without_mask
+from fun.agents.experience import Inputs, Label, Metrics, Outlook, Replay, Rollout, Stream, Targets
+from fun.envs.spaces import Observation, Spaces, without_mask
 from fun.errors import UserError
 from fun.nets.heads import head_for
 from fun.nets.moments import Standardiser
@@ -24,66 +25,11 @@ from fun.objectives.actor_critic import (
     policy_gradient_loss,
     value_loss,
 )
-from fun.objectives.batches import without_last_step
+from fun.objectives.imitation import gain, imitation_loss, mean_over_gains, raising_loss
 
 ADVANTAGE_SIZE = 0.5
 ADVANTAGE_MEMORY = 100  # updates
-
-Metrics = dict[str, Tensor]
-
-
-class Inputs(NamedTuple):
-    """What an agent sees, as [T, B, …]."""
-
-    observation: Observation
-    age: Tensor  # steps since the episode began
-    previous_action: Tensor
-    previous_reward: Tensor
-    noise: Tensor  # from `draw_noise`; as an input, it makes a replay repeat what was acted
-
-    @property
-    def action_mask(self) -> Tensor | None:
-        return mask_of(self.observation)
-
-
-class Rollout(NamedTuple):
-    """T steps of experience, as [T, B, …]."""
-
-    state: Any  # before the first step
-    inputs: Inputs  # T + 1 steps: the last is for the bootstrap
-    action: Tensor
-    reward: Tensor
-    ended: Tensor  # terminated or truncated: the next step is in a new episode
-    died: Tensor  # terminated or a lost life: the return ends here
-    final: Any  # where `ended`, the agent's outputs for the episode's final observation
-    novelty: Tensor | None = None  # the unweighted bonus, if the agent wants one
-
-    def before_and_after(self, outputs: Any) -> tuple[Any, Any]:
-        """Splits the outputs for `inputs` into those at each step, and those where its action led."""
-
-        def after(output: Tensor, final: Tensor) -> Tensor:
-            ended = self.ended.view(*self.ended.shape, *[1] * (output.dim() - 2))
-            return torch.where(ended, final, output[1:].detach())
-
-        return without_last_step(outputs), tree_map(after, outputs, self.final)
-
-
-class Stream(NamedTuple):
-    """One kind of reward. `Agent.values` has a critic for it under the same name."""
-
-    name: str
-    reward: Tensor  # [T, B]
-    discount: float
-    level: int = 0  # who earns it: 0 is the policy that acts, and 1 the Manager above it
-
-
-class Targets(NamedTuple):
-    """What a rollout teaches, as [T, B, …]. It stays fixed through all passes over that rollout."""
-
-    advantages: list[Tensor]  # for each level, summed over its streams
-    returns: dict[str, Tensor]  # for each stream
-    log_probability: Tensor  # of each action, under the policy that took it
-    extra: dict[str, Tensor]  # whatever else an agent's loss needs
+IMITATION_VALUE_WEIGHT = 0.05  # of the critics' part in self-imitation
 
 
 class Agent(nn.Module, ABC):
@@ -167,7 +113,8 @@ class Agent(nn.Module, ABC):
 
     def task_stream(self, name: str, rollout: Rollout, discount: float, level: int = 0) -> Stream:
         """The env's reward, shaped so that every value is lower by `value_offset` and no advantage changes."""
-        return Stream(name, rollout.reward - self.value_offset * (1 - discount * ~rollout.died), discount, level)
+        shaped = rollout.reward - self.value_offset * (1 - discount * ~rollout.died)
+        return Stream(name, shaped, discount, level, "task")
 
     def next_values(self, now: Any, then: Any) -> dict[str, Tensor]:
         """What each step's return is bootstrapped from."""
@@ -178,13 +125,19 @@ class Agent(nn.Module, ABC):
         metrics, returns, advantages = Metrics(), {}, dict[int, Tensor]()
         values, next_values = self.values(now), self.next_values(now, then)
         trace = self.config.gae_lambda * ~rollout.ended
-        for name, reward, discount, level in self.streams(rollout, now, then, metrics):
+        outlooks = {}
+        for name, reward, discount, level, source in self.streams(rollout, now, then, metrics):
             if name not in values or values[name].shape != reward.shape:
                 raise UserError(
                     f"{type(self).__name__}.values must give a critic [steps, envs] for the stream {name}"
                     + (", or else set agent.novelty_weight=0." if name == "novelty" else ".")
                 )
-            advantage = generalised_advantage(reward, values[name], next_values[name], discount * ~rollout.died, trace)
+            outlook = Outlook(reward, discount * ~rollout.died, values[name], next_values[name])
+            if source != "orders":
+                outlooks[Label(name, level, source == "task")] = outlook
+            # A held action says nothing about the policy. Its step has no error, and passes none back.
+            judged = outlook if rollout.held is None else Outlook(*(part * ~rollout.held for part in outlook))
+            advantage = generalised_advantage(judged.reward, judged.value, judged.next_value, judged.discount, trace)
             returns[name], advantages[level] = values[name] + advantage, advantages.get(level, 0) + advantage
             metrics[f"explained_variance/{name}"] = explained_variance(values[name], advantage)
         if rollout.novelty is not None:
@@ -194,14 +147,37 @@ class Agent(nn.Module, ABC):
         if self.advantage_normaliser:
             self.advantage_normaliser.observe(advantages[0])
             advantages[0] = ADVANTAGE_SIZE * self.advantage_normaliser(advantages[0])
+            if rollout.held is not None:
+                advantages[0] *= ~rollout.held
         acted = self.head.log_probability(now.logits, rollout.action)
-        return Targets([advantages[level] for level in sorted(advantages)], returns, acted, {}), metrics
+        return Targets([advantages[level] for level in sorted(advantages)], returns, acted, {}, outlooks), metrics
 
     def loss(self, rollout: Rollout, outputs: Any, targets: Targets) -> tuple[Tensor, Metrics]:
         """Is called for each pass, with the outputs for the rollout's T steps under the present weights."""
         metrics = Metrics()
         critics = self.critic_loss(outputs, targets, metrics)
         return self.actor_loss(rollout, outputs, targets, metrics) + critics, metrics
+
+    def imitate(self, replay: Replay) -> tuple[Tensor, Tensor]:
+        """The loss of self-imitation (Oh et al. 2018), and the gain [T, B] of the policy that acts."""
+        outputs, _ = self(replay.inputs, replay.state)
+        values, surplus = self.values(outputs), dict[int, Tensor]()
+        # A bonus fades once it has been earned. Counted in full, it would keep clumsy first successes in favour.
+        returns = {
+            label: earned if label.is_task else values[label.name].detach().lerp(earned, replay.freshness)
+            for label, earned in replay.returns.items()
+        }
+        for (name, level, _), earned in returns.items():
+            surplus[level] = surplus.get(level, 0) + earned - values[name]
+        gains = [gain(surplus[level]) for level in sorted(surplus)]
+        losses = self.imitation_losses(replay, outputs, gains)
+        for (name, level, _), earned in returns.items():
+            losses = losses + IMITATION_VALUE_WEIGHT * raising_loss(values[name], earned) * (surplus[level] > 0)
+        return mean_over_gains(losses, gains[0]), gains[0]
+
+    def imitation_losses(self, replay: Replay, outputs: Any, gains: list[Tensor]) -> Tensor:
+        """For each step [T, B] of past play: what makes each level do the same again, in proportion to its gain."""
+        return imitation_loss(self.head.log_probability(outputs.logits, replay.action), gains[0], self.head.parts)
 
     def critic_loss(self, outputs: Any, targets: Targets, metrics: Metrics) -> Tensor:
         """All critics' weighted squared errors. Adds to `metrics`."""

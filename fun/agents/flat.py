@@ -5,8 +5,9 @@ from typing import Any, ClassVar, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fun.agents.base import Agent, Inputs
+from fun.agents.base import Agent
 from fun.agents.config import AgentConfig, Horizon, Width
+from fun.agents.experience import Inputs
 from fun.envs.spaces import Spaces
 from fun.nets.layers import orthogonal
 from fun.nets.lstm import DilatedLSTM, LSTMState

@@ -6,7 +6,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from fun.agents.base import Inputs, Metrics, Rollout, Targets
+from fun.agents.experience import Inputs, Metrics, Rollout, Targets
 from fun.agents.flat import FlatConfig, OneLSTMAgent
 from fun.envs.spaces import Spaces
 from fun.nets.layers import orthogonal

@@ -10,13 +10,15 @@ from optree import tree_leaves, tree_map
 from torch import Tensor
 
 from fun.acting.player import Ending, Episode, Player, blaming_the_env
-from fun.agents.base import Agent, Inputs, Rollout
+from fun.agents.base import Agent
+from fun.agents.experience import Inputs, Rollout
 from fun.envs.source import env_seeds
 from fun.envs.spaces import Observation, mask_of, without_mask
 from fun.objectives.batches import join_envs
-from fun.system.graphs import graphed_if
+from fun.objectives.stages import count_rewards, stage_of
 from fun.system.hardware import upload
 from fun.training.config import TrainConfig
+from fun.training.holds import Holds
 
 CALIBRATION_STEPS = 3200  # over all envs
 CALIBRATION_SAMPLES = 256
@@ -53,7 +55,9 @@ class Collector:
         self.generator = torch.Generator(self.device)
         self.past_return = np.zeros(len(envs), np.float32)
         self.seen = agent.novelty.nothing_seen(len(envs)) if agent.novelty else None
-        self._novelty = graphed_if(graphs, self.novelty)
+        self.has_stages = bool(agent.novelty or config.imitation.weight)
+        self.rewards_so_far = np.zeros(len(envs), np.int64)
+        self.holds = Holds(agent.head, len(envs), config.hold_chance, self.device) if config.hold_chance else None
         shape = (config.rollout + 1, len(envs))
         self.observations = tree_map(
             lambda part: torch.empty(*shape, *part.shape, dtype=getattr(torch, part.dtype.name), device=self.device),
@@ -65,6 +69,9 @@ class Collector:
         for player, columns in zip(self.players, self.columns, strict=True):
             player.reset(env_seeds([self.config.seed, step], self.envs[columns]))
         self.past_return[:] = 0
+        self.rewards_so_far[:] = 0
+        if self.holds:
+            self.holds.steps_left.zero_()
 
     def random_observations(self) -> Observation:
         """A sample of what random play sees. The episodes need a `reset` before and after."""
@@ -89,6 +96,7 @@ class Collector:
         self.generator.manual_seed(int(seed[0]))
         noise = self.agent.draw_noise(length + 1, count, self.generator)
         action_noise = self.agent.head.draw_noise((length, count), self.generator)
+        held = self.holds.apply(action_noise, self.generator) if self.holds else None
         state = join_envs([player.state for player in self.players])
         # Row t holds what step t − 1 brought.
         age = np.zeros((length + 1, count), np.int64)
@@ -124,14 +132,22 @@ class Collector:
             ended=upload(ended[1:], self.device),
             died=upload(died[1:], self.device),
             final=self._final_outputs(endings, like=outputs),
-            novelty=self._novelty(inputs.age) if self.agent.novelty else None,
+            held=held,
         )
+        if self.has_stages:
+            rollout = self._with_stages(rollout, reward[1:] > 0, ended[1:])
         return Experience(rollout, upload(past_return, self.device), episodes)
 
-    def novelty(self, age: Tensor) -> Tensor:
-        assert self.agent.novelty
-        share = len(self.envs) / self.config.env.num_envs
-        return self.agent.novelty(without_mask(self.observations), age, self.seen, share)
+    def _with_stages(self, rollout: Rollout, paid: np.ndarray, ended: np.ndarray) -> Rollout:
+        """Adds what depends on how far each episode has got."""
+        counts = count_rewards(self.rewards_so_far, paid, ended)
+        self.rewards_so_far = counts[-1]
+        rollout = rollout._replace(stage=upload(stage_of(counts[:-1] + 1) * paid, self.device))
+        if self.agent.novelty is None:
+            return rollout
+        stage, share = upload(stage_of(counts), self.device), len(self.envs) / self.config.env.num_envs
+        observations, over = without_mask(self.observations), rollout.ended | rollout.died
+        return rollout._replace(novelty=self.agent.novelty(observations, over, stage, self.seen, share))
 
     def _past_returns(self, reward: np.ndarray, over: np.ndarray) -> np.ndarray:
         sums = np.empty_like(reward)
@@ -157,14 +173,23 @@ class Collector:
             players = [player.snapshot() for player in self.players]
         if None in players:
             return None
-        seen = {} if self.seen is None else {"seen": self.seen.to("cpu", copy=True)}
-        return {"players": players, "past_return": torch.tensor(self.past_return), **seen}
+        return {"players": players, **{name: part.to("cpu", copy=True) for name, part in self._carried().items()}}
+
+    def _carried(self) -> dict[str, Tensor]:
+        """Views of what the episodes in progress carry from one rollout to the next, beside the players."""
+        carried = {"past_return": torch.from_numpy(self.past_return)}
+        if self.has_stages:
+            carried["rewards_so_far"] = torch.from_numpy(self.rewards_so_far)
+        if self.seen is not None:
+            carried["seen"] = self.seen
+        if self.holds:
+            carried |= {"held_steps": self.holds.steps_left, "held_noise": self.holds.noise}
+        return carried
 
     def restore(self, snapshot: dict[str, Any]) -> bool:
         """Needs a `reset` before it, and another after it if it fails."""
-        self.past_return = snapshot["past_return"].numpy()
-        if self.seen is not None:
-            self.seen.copy_(snapshot["seen"])
+        for name, part in self._carried().items():
+            part.copy_(snapshot[name])
         return all(player.restore(saved) for player, saved in zip(self.players, snapshot["players"], strict=True))
 
     def close(self) -> None:

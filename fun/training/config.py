@@ -44,10 +44,18 @@ class Algorithm(Settings):
         return self
 
 
+class Imitation(Settings):
+    weight: NonNegative = 0
+    memory: Annotated[int, Field(ge=1, le=10**9), Abbreviated] = 40_000
+    lookahead: Annotated[int, Field(ge=1, le=100_000)] = 300
+    replay_ratio: Annotated[float, Field(gt=0, le=100)] = 0.5
+
+
 class TrainConfig(Settings):
     env: Annotated[EnvSource, *part_of(EnvSource, SOURCES)]
     agent: Annotated[AgentConfig, *part_of(Agent, AGENTS)]
     algorithm: Algorithm = Algorithm()
+    imitation: Imitation = Imitation()
     preset: str | None
     run_dir: Folder | None
     init_from: Folder | None
@@ -63,6 +71,7 @@ class TrainConfig(Settings):
     normalise_rewards: bool
     reward_unit: Positive | None = 1.0
     mean_value: float | None = None
+    hold_chance: Fraction = 0
 
     device: Device
     precision: Precision

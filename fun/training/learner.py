@@ -7,7 +7,7 @@ import torch
 from optree import tree_map
 from torch import Tensor
 
-from fun.agents import Agent, Metrics, Rollout, Targets, check_weights
+from fun.agents import Agent, Metrics, Replay, Rollout, Targets, check_weights
 from fun.envs.spaces import Observation
 from fun.nets.layers import hidden_matrices, set_precision
 from fun.nets.moments import Statistic
@@ -15,8 +15,10 @@ from fun.objectives.batches import select_envs, without_last_step
 from fun.system.graphs import graphed_if
 from fun.system.ranks import Ranks
 from fun.training.config import TrainConfig
+from fun.training.imitation.memory import Memory
 from fun.training.optimizers import OPTIMIZERS, Piece
 from fun.training.rewards import RewardScale
+from fun.training.shares import share_of
 
 
 class Learner:
@@ -40,9 +42,11 @@ class Learner:
         pieces = [Piece(p.shape, p.dtype, p in hidden) for p in self.parameters.values()]
         self.optimizer = OPTIMIZERS[config.optimizer](self.weights, pieces)
         agent.clip_range = config.algorithm.clip_range
+        self.memory = Memory(agent, config, ranks, len(share_of(config, ranks))) if config.imitation.weight else None
         # Separate graphs, so that the exchange between ranks stays outside them.
         self._first_pass = graphed_if(graphs, self.first_pass)
         self._next_pass = graphed_if(graphs, self.next_pass)
+        self._imitate = graphed_if(graphs, self.imitate)
         self._apply_gradient = graphed_if(graphs, self.apply_gradient)
         self._commit = graphed_if(graphs and bool(self.normalisers), self.commit)
 
@@ -54,10 +58,16 @@ class Learner:
             self.scale.observe(rollout, past_return)
             self._share([self.scale.returns, self.scale.rewards])
         rollout, targets, metrics = self._first_pass(rollout)
+        if self.memory:
+            self.memory.add(rollout, targets.outlooks, *self.scale.factor_and_offset())
         batches, statistics = self._minibatches(rollout, targets), [moments.pending for moments in self.normalisers]
         for index, batch in enumerate(batches * algorithm.passes):
             if index or len(batches) > 1:
                 metrics = metrics | self._next_pass(*batch)
+            if self.memory and (replay := self.memory.draw()):
+                gains, imitated = self._imitate(replay)
+                self.memory.rejudge(gains)
+                metrics = metrics | imitated
             self.ranks.average([self.gradient] if index else [self.gradient, *statistics])
             metrics = metrics | self._apply_gradient()
         # Only now, so that every pass normalises as acting did.
@@ -91,10 +101,19 @@ class Learner:
     def next_pass(self, rollout: Rollout, targets: Targets) -> Metrics:
         return self._differentiate(rollout, self.agent(without_last_step(rollout.inputs), rollout.state)[0], targets)
 
+    def imitate(self, replay: Replay) -> tuple[Tensor, Metrics]:
+        """Adds self-imitation to the gradient, and returns the replay's gains."""
+        loss, gains = self.agent.imitate(replay)
+        weighted = self.config.imitation.weight * loss
+        tree_map(Tensor.add_, tuple(self._gradient_by_name.values()), self._gradients(weighted))
+        return gains, {"loss/imitation": loss.detach(), "train/imitation_gain": gains.mean()}
+
+    def _gradients(self, loss: Tensor) -> tuple[Tensor, ...]:
+        return torch.autograd.grad(loss, list(self.parameters.values()), materialize_grads=True)
+
     def _differentiate(self, rollout: Rollout, outputs: Any, targets: Targets) -> Metrics:
         loss, metrics = self.agent.loss(rollout, outputs, targets)
-        gradients = torch.autograd.grad(loss, list(self.parameters.values()), materialize_grads=True)
-        tree_map(Tensor.copy_, tuple(self._gradient_by_name.values()), gradients)
+        tree_map(Tensor.copy_, tuple(self._gradient_by_name.values()), self._gradients(loss))
         return {name: value.detach() for name, value in (metrics | {"loss/total": loss}).items()}
 
     def _minibatches(self, rollout: Rollout, targets: Targets) -> list[tuple[Rollout, Targets]]:

@@ -17,6 +17,7 @@ from fun.nets.perception.grids import CELL_FEATURES
 from fun.system.console import say
 from fun.training.collector import CALIBRATION_SAMPLES
 from fun.training.config import TrainConfig
+from fun.training.imitation.memory import kept_stretches, replayed_stretches, waiting_rollouts
 
 BYTES_PER_PROCESS = 350_000_000  # with torch imported
 CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
@@ -29,6 +30,7 @@ class Need(NamedTuple):
     weights: int
     rollouts: int
     processes: int = 0
+    imitation: int = 0
 
 
 def host_memory() -> int:
@@ -73,6 +75,13 @@ def bytes_per_step(config: TrainConfig, spaces: Spaces, dtype: torch.dtype) -> i
     return total + 4 * config.agent.floats_per_step() // min(batches, 2)
 
 
+def imitation_bytes(config: TrainConfig, spaces: Spaces, envs: int) -> int:
+    """Of one process's memory of past play. A recurrent state is about half of what backpropagation keeps per step."""
+    observation = sum(math.prod(part.shape) * part.dtype.itemsize for part in spaces.arrays)
+    stretch = config.rollout * observation + 2 * config.agent.floats_per_step()
+    return stretch * (kept_stretches(config, envs) + (waiting_rollouts(config) + 2) * envs)
+
+
 def needs(
     config: TrainConfig,
     spaces: Spaces,
@@ -90,16 +99,18 @@ def needs(
     workspace = max(count, 4 * largest * (config.optimizer == "muon")) * dtype.itemsize
     # A new run first takes the moments of some observations, in float64.
     calibration = CALIBRATION_SAMPLES * sum(math.prod(part.shape) * (8 + part.dtype.itemsize) for part in spaces.arrays)
-    steps = (config.rollout + 1) * envs
+    imitates = config.imitation.weight > 0
+    kept = imitates * imitation_bytes(config, spaces, envs)
+    steps = (config.rollout + 1) * max(envs, imitates * replayed_stretches(config, envs))
     update = max(steps * bytes_per_step(config, spaces, dtype), calibration * config.agent.normalise_observations)
     processes = sharers * (BYTES_PER_PROCESS + envs * config.env.bytes_per_env())
     # Every process keeps the checkpoint that it went on from, and the first reads each new one back from a buffer.
     stored = (sharers + 2) * checkpoint
     if gpu:
-        return Need(stored + 4 * count, 0, processes), Need(held + workspace, update)
+        return Need(stored + 4 * count, 0, processes), Need(held + workspace, update, 0, kept)
     exchanged = 4 * count * sharers * (sharers > 1)  # each process's gradient, in shared memory
     weights = stored + exchanged + sharers * (held + workspace)
-    return Need(weights, sharers * update, processes), Need(0, 0)
+    return Need(weights, sharers * update, processes, sharers * kept), Need(0, 0)
 
 
 def check_fits(
@@ -122,6 +133,9 @@ def check_fits(
         if sum(need) > present:
             if need.weights == max(need):
                 cause, cure = f"An agent with {size}", "Make it smaller"
+            elif need.imitation == max(need):
+                cause = f"imitation.memory={config.imitation.memory} with lookahead={config.imitation.lookahead}"
+                cure = "Lower one of them"
             else:
                 cause, cure = f"env.num_envs={config.env.num_envs} with rollout={config.rollout}", "Lower one of them"
             amounts = f"about {sum(need) / 1e9:,.1f} GB of {kind}, and there are {present / 1e9:,.1f} GB"

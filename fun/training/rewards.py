@@ -28,6 +28,8 @@ class RewardScale(nn.Module):
 
     def factor_and_offset(self) -> tuple[Tensor, Tensor]:
         """What multiplies the rewards, and the part of the task's values that the critics need not learn."""
+        if not self.config.normalise_rewards:
+            return torch.ones_like(self.returns.mean), torch.zeros_like(self.returns.mean)
         (mean, size, leak), (square, _, _) = self.rewards.moments
         # The size of the rewards that are not 0. Unlike a maximum, it can be averaged between processes.
         unit = self.config.reward_unit or square / size.clamp_min(TINY)

@@ -66,16 +66,19 @@ class Trainer:
         """Every rank calls this. "games" has each one's episodes in progress, or is None if they cannot be saved."""
         if not all(weight.isfinite().all() for weight in self.agent.parameters()):
             raise self._diverged("The weights")
-        snapshot = None
+        snapshot, memory = None, self.learner.memory
         if with_episodes:
             with suppress(RunError):  # the weights matter more, and the next rollout will report a broken env
                 snapshot = self.collector.snapshot()
+        if snapshot and memory:
+            snapshot["waiting"] = memory.snapshot()
         snapshots = self.ranks.gather(snapshot if can_hold(snapshot) else None)
         return {
             "steps": self.steps,
             "learner": self.learner.state_dict(),
             "games": None if None in snapshots else snapshots,
             "turns": self.turns,
+            **({"memories": self.ranks.gather(memory.state_dict())} if memory else {}),
         }
 
     def load(self, checkpoint: Checkpoint) -> None:
@@ -88,6 +91,9 @@ class Trainer:
         restored = snapshots is not None and (len(snapshots), turns) == (self.ranks.count, self.turns)
         if restored and not (restored := self.collector.restore(snapshots[self.ranks.rank])):
             self.collector.reset(self.steps)
+        if memory := self.learner.memory:
+            memory.load(checkpoint["memories"])
+            memory.restore(snapshots[self.ranks.rank]["waiting"] if restored else [])
         if self.steps and self.ranks.leads:
             say(f"Going on from step {self.steps:,}{'' if restored else ', with new episodes'}.")
 
@@ -112,6 +118,8 @@ class Trainer:
         self.close()
         self.collector = self._make_collector()
         self.collector.reset(self.steps)
+        if self.learner.memory:
+            self.learner.memory.restore([])
 
     def close(self) -> None:
         with suppress(Exception):  # a broken env may fail here too, which must not hide how the run ended

@@ -3,7 +3,7 @@ from gymnasium.spaces import Discrete
 from optree import tree_map
 
 from fun.agents import make_agent
-from fun.agents.base import Inputs
+from fun.agents.experience import Inputs
 from fun.envs.spaces import Spaces, vector
 from tests.support import config_of, random_ages
 

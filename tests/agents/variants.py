@@ -14,4 +14,5 @@ VARIANTS = [
     *([f"experiment={name}"] for name in [*ABLATIONS, "paper"]),
     ["agent.spare_own_policy=true"],
     ["experiment=grids"],
+    ["agent.goal_bias=true"],
 ]

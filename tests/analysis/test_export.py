@@ -11,7 +11,7 @@ from gymnasium.spaces import flatten
 
 import fun
 from fun.acting.step import RecurrentStep, step_of
-from fun.agents.base import Inputs
+from fun.agents.experience import Inputs
 from fun.analysis.export import describe
 from fun.analysis.trained import load_trained
 from fun.errors import RunError, UserError

@@ -15,18 +15,20 @@ from tests.support import TINY, assert_identical, games, newest, random_ages, ru
 @given(seed=st.integers(0, 10**6), steps=st.integers(1, 8))
 def test_the_bonus_against_sets_and_counters(seed, steps):
     torch.manual_seed(seed)
-    novelty, (age, _) = Novelty(grid((1, 2, 2), 32)), random_ages(3 * steps, 2)
+    novelty, (age, over) = Novelty(grid((1, 2, 2), 32)), random_ages(3 * steps, 2)
     codes = torch.tensor([0, 7, 31], dtype=torch.uint8)[torch.randint(3, (3 * steps + 1, 2, 1, 2, 2))]
+    stage = (age // 4).clamp_max(2)
     seen, counts = novelty.nothing_seen(2), Counter()
-    shown = [set(enumerate(first.flatten().tolist())) for first in codes[0]]
+    shown = [{(0, *pair) for pair in enumerate(first.flatten().tolist())} for first in codes[0]]
     for start in range(0, 3 * steps, steps):
-        fast = novelty(codes[start : start + steps + 1], age[start : start + steps + 1], seen, share=1)
+        rows = slice(start, start + steps + 1)
+        fast = novelty(codes[rows], over[start : start + steps], stage[rows], seen, share=1)
         novelty.commit()
         found = Counter()
         for t in range(start + 1, start + steps + 1):
             for env in range(2):
-                pairs = set(enumerate(codes[t, env].flatten().tolist()))
-                before = shown[env] if age[t, env] else pairs
+                pairs = {(int(stage[t, env]), *pair) for pair in enumerate(codes[t, env].flatten().tolist())}
+                before = shown[env] if age[t, env] and stage[t, env] == stage[t - 1, env] else pairs
                 slow = sum(1 / (1 + counts[pair]) for pair in pairs - before) ** 0.5
                 assert fast[t - start - 1, env].item() == pytest.approx(slow)
                 found.update(pairs - before)
@@ -36,10 +38,10 @@ def test_the_bonus_against_sets_and_counters(seed, steps):
 
 def test_processes_with_unequal_shares_count_as_one_would():
     torch.manual_seed(0)
-    codes, age = torch.randint(4, (9, 3, 1, 2, 2), dtype=torch.uint8), random_ages(8, 3)[0]
+    codes, (age, over) = torch.randint(4, (9, 3, 1, 2, 2), dtype=torch.uint8), random_ages(8, 3)
     whole, third, rest = (Novelty(grid((1, 2, 2), 4)) for _ in range(3))
     for novelty, envs in [(whole, [0, 1, 2]), (third, [0]), (rest, [1, 2])]:
-        novelty(codes[:, envs], age[:, envs], novelty.nothing_seen(len(envs)), share=len(envs) / 3)
+        novelty(codes[:, envs], over[:, envs], age[:, envs] // 3, novelty.nothing_seen(len(envs)), share=len(envs) / 3)
     assert whole.pending.any()
     torch.testing.assert_close(third.pending / 3 + rest.pending * 2 / 3, whole.pending)
 

@@ -34,8 +34,9 @@ class FixedBuffers:
         [*TINY, "algorithm=ppo", "algorithm.minibatches=2"],
         [*TINY, "agent=option_critic", "experiment=grids"],
         [*cued("dict", "box"), "env.num_envs=4", "agent.width=8", "rollout=5", "mean_value=2"],
+        [*TINY, "experiment=explore", "imitation.lookahead=6", "algorithm=ppo", "hold_chance=0.02"],
     ],
-    ids=["minibatches", "novelty", "dict"],
+    ids=["minibatches", "novelty", "dict", "imitation"],
 )
 def test_reused_buffers_change_no_update(settings, monkeypatch):
     monkeypatch.setattr(graphs, "Graphed", FixedBuffers)
@@ -45,6 +46,6 @@ def test_reused_buffers_change_no_update(settings, monkeypatch):
         trainer.learner = Learner(trainer.agent, trainer.config, torch.float32, Ranks(), graphed)
         trainer.collector = Collector(trainer.agent, trainer.config, trainer.envs, 2, 1, graphed)
         trainer.collector.reset(0)
-        metrics = [trainer.learn(trainer.collect()) for _ in range(4)]
+        metrics = [trainer.learn(trainer.collect()) for _ in range(6)]
         states.append((metrics, trainer.learner.state_dict()))
     assert_identical(*states)

@@ -5,7 +5,9 @@ import torch
 from optree import tree_map
 
 from fun.acting.player import Player
+from fun.agents import Replay
 from fun.nets.moments import RunningMoments
+from fun.objectives.batches import without_last_step
 from fun.system.ranks import Ranks
 from fun.training.learner import Learner
 from fun.training.optimizers import MUON_STEP, NEWTON_SCHULZ_STEPS, RMSProp, orthogonalised
@@ -91,6 +93,7 @@ def test_steps_too_small_for_bfloat16_still_add_up():
         [*TINY[3:], *cued("dict", "box"), "algorithm=ppo", "algorithm.minibatches=2", "precision=bfloat16"],
         [*TINY[3:], *cued("grid", "choices", masked=True), "mean_value=2", "full_step_advantage=0.2"],
         [*TINY[3:], *cued("floats", "switches"), "agent.previous_reward=true", "agent.novelty_weight=1"],
+        [*TINY, "hold_chance=0.1"],
     ],
     ids=lambda settings: settings[-1],
 )
@@ -109,7 +112,8 @@ def test_acting_and_the_update_read_nothing_on_the_host(settings, monkeypatch):
     learner = Learner(agent, trainer.config, dtype, Ranks(), graphs=False)
     noise = torch.zeros(4, agent.head.size, device="meta")
     action, _, _ = Player(agent, None, 4, False).choose(one_step, rollout.state, noise)
-    if agent.novelty:
-        agent.novelty(rollout.inputs.observation, rollout.inputs.age, agent.novelty.nothing_seen(4), share=1)
     metrics = learner.update(rollout, past_return, 0)
+    returns = {label: outlook.value for label, outlook in learner.first_pass(rollout)[1].outlooks.items()}
+    replay = Replay(rollout.state, without_last_step(rollout.inputs), rollout.action, returns, rollout.reward[0])
+    assert learner.imitate(replay)[0].is_meta
     assert action.is_meta and action.shape == rollout.action.shape[1:] and metrics["gradient_norm/total"].is_meta

@@ -75,6 +75,14 @@ def test_an_agent_that_cannot_fit_is_refused_before_it_is_built(monkeypatch, tmp
     assert not (tmp_path / "run").exists()
 
 
+def test_a_memory_of_past_play_that_cannot_fit_is_refused(monkeypatch):
+    monkeypatch.setattr(memory, "host_memory", lambda: 8 * 10**9)
+    check("experiment=explore")
+    check("imitation.memory=1e6")
+    with pytest.raises(UserError, match=r"imitation.memory=1000000 .* needs about (19|20)\.\d GB"):
+        check("experiment=explore", "imitation.memory=1e6")
+
+
 def test_each_process_has_its_own_weights(monkeypatch):
     monkeypatch.setattr(memory, "host_memory", lambda: 8 * 10**9)
     check("env=compass", "agent.width=2048")

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from fun.agents.base import Agent, Inputs, Metrics, Rollout, Stream, Targets
+from fun.agents.base import Agent
+from fun.agents.experience import Inputs, Metrics, Replay, Rollout, Stream, Targets
 from fun.agents.feudal.config import FeudalConfig
 from fun.agents.feudal.manager import Manager, ManagerOutputs, ManagerState, Steer
 from fun.agents.feudal.worker import Worker, WorkerOutputs
@@ -90,7 +91,7 @@ class FeudalAgent(Agent):
             streams += self.novelty_streams(f"{name}_novelty", rollout, discount, level)
             if level < len(self.stack):
                 pay = config.alpha * self._obedience_reward(level, rollout, now, then, metrics)
-                streams.append(Stream(f"{name}_intrinsic", pay, discount, level))
+                streams.append(Stream(f"{name}_intrinsic", pay, discount, level, "orders"))
         return streams
 
     def targets(self, rollout: Rollout, now: FeudalOutputs, then: FeudalOutputs) -> tuple[Targets, Metrics]:
@@ -111,6 +112,17 @@ class FeudalAgent(Agent):
         for index in range(len(self.stack)):
             loss = loss + self.manager_loss(index, rollout, outputs, targets, metrics)
         return loss, metrics
+
+    def imitation_losses(self, replay: Replay, outputs: FeudalOutputs, gains: list[Tensor]) -> Tensor:
+        """Each Manager's goals also turn towards where its latent went."""
+        losses = super().imitation_losses(replay, outputs, gains)
+        # The step that ended an episode, and the stretch's last, lead to a latent that was not kept.
+        unknown = torch.cat([replay.inputs.age[1:] == 0, torch.ones_like(replay.inputs.age[:1], dtype=torch.bool)])
+        for level, (manager, now) in enumerate(zip(self.stack, outputs.managers, strict=True), 1):
+            reached = torch.where(unknown.unsqueeze(-1), now.latent, now.latent.roll(-1, 0))
+            ahead = latent_ahead(reached, unknown, manager.horizon)
+            losses = losses - gains[level] * manager.rule.score(now.intent, now.goal, manager.origin(now.latent), ahead)
+        return losses
 
     def _obedience_reward(
         self, index: int, rollout: Rollout, now: FeudalOutputs, then: FeudalOutputs, metrics: Metrics

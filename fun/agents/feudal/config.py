@@ -18,6 +18,7 @@ class FeudalConfig(AgentConfig):
     horizons: PerManager
     dilations: PerManager | None
     embedding: Width
+    goal_bias: bool = False
     latent: Annotated[Literal["linear", "paper"], AnyCase]
     manager_discount: Fraction
     alpha: NonNegative

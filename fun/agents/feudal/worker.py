@@ -11,6 +11,8 @@ from fun.nets.layers import orthogonal
 from fun.nets.lstm import DilatedLSTM, LSTMState
 from fun.objectives.directions import unit
 
+GOAL_BESIDE_BIAS = 0.1  # the length of an embedded goal at the start, where the bias has 1
+
 
 class WorkerOutputs(NamedTuple):
     hidden: Tensor
@@ -23,8 +25,11 @@ class Worker(nn.Module):
         width, embedding = config.width, config.embedding
         self.lstm = DilatedLSTM(width + extra_inputs, width, forget_bias=config.forget_bias)
         self.embed_actions = orthogonal(nn.Linear(width, actions * embedding), gain=0.1)
-        # φ has no bias, so no goal means no preference. The gain keeps a goal's length.
-        self.embed_goal = orthogonal(nn.Linear(width, embedding, bias=False), gain=(width / embedding) ** 0.5)
+        # Without a bias in φ, no goal means no preference, and the gain keeps a goal's length.
+        gain = (width / embedding) ** 0.5 * (GOAL_BESIDE_BIAS if config.goal_bias else 1)
+        self.embed_goal = orthogonal(nn.Linear(width, embedding, bias=config.goal_bias), gain)
+        if config.goal_bias:
+            nn.init.constant_(self.embed_goal.bias, embedding**-0.5)
         self.critics = Critics(width, has_superior=True, has_bonus=config.novelty_weight > 0)
 
     def forward(

@@ -20,6 +20,7 @@ class ActionHead(nn.Module, ABC):
 
     size: int
     parts: int  # the separate decisions in one action
+    holding_gain = 1e4  # noise that is this much larger decides the action alone
 
     def __init__(self, space: Space) -> None:
         super().__init__()

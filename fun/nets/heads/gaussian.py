@@ -21,6 +21,7 @@ class Gaussian(ActionHead):
     """
 
     bounded: Tensor
+    holding_gain = 1.0  # a larger one would only ever choose the bounds
 
     def __init__(self, space: Box) -> None:
         super().__init__(space)

@@ -1,0 +1,1 @@
+"""Self-imitation: what is kept of past play, and how it is drawn again."""
