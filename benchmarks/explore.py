@@ -7,49 +7,15 @@ import argparse
 import json
 import sys
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 
+from benchmarks import explore_page
 from benchmarks.atari import output_of
-from benchmarks.systems import ROOT
+from benchmarks.explore_tasks import AGENTS, SPANS, TASKS, runs_of
 from fun.runs.episodes import EPISODES
-
-RESULTS = ROOT / "benchmarks/explore_results"
-AGENTS = {"fun": "FuN", "lstm": "LSTM"}
-SPANS = 25  # into which a run's steps are cut, for its curve
-
-
-class Task(NamedTuple):
-    settings: list[str]
-    steps: int
-    seeds: dict[str, int]  # how many for each agent, from seed 1 on
-    evaluation: list[str]  # for the final score
-    swapped_episodes: int
-
-
-def atari(game: str, steps: int, **seeds: int) -> Task:
-    settings = [f"env.game={game}", "env.sticky_actions=0.25", "env.groups=1"]
-    return Task(settings, steps, seeds, ["env.max_frames=108000", "episodes=10"], 16)
-
-
-def grid(name: str, steps: int) -> Task:
-    return Task(["env=envpool", f"env.id=MiniGrid-{name}-v0"], steps, dict.fromkeys(AGENTS, 5), ["episodes=100"], 100)
-
-
-TASKS = {
-    "Montezuma": atari("montezuma_revenge", 2_500_000, fun=3, lstm=1),
-    "Frostbite": atari("frostbite", 2_000_000, fun=1, lstm=1),
-    "KeyCorridorS3R3": grid("KeyCorridorS3R3", 500_000),
-    "MultiRoom-N4-S5": grid("MultiRoom-N4-S5", 500_000),
-    "MemoryS13": grid("MemoryS13", 500_000),
-}
-
-
-def runs_of(name: str, agent: str) -> dict[int, Path]:
-    """Each seed's stored result."""
-    return {seed: RESULTS / name / f"{agent}_{seed}.json" for seed in range(1, TASKS[name].seeds[agent] + 1)}
 
 
 def fun(*arguments: str) -> dict[str, Any]:
@@ -94,6 +60,8 @@ def main() -> None:
         for seed in runs_of(name, agent)
         if seed in (options.seeds or [seed])
     )
+    if all(path.exists() for name in TASKS for agent in AGENTS for path in runs_of(name, agent).values()):
+        explore_page.main()
 
 
 if __name__ == "__main__":

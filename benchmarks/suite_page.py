@@ -7,14 +7,13 @@ from statistics import median
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks.pages import table, with_tables
+from benchmarks.pages import COLOURS, median_and_seeds, table, with_tables
 from benchmarks.suite_tasks import PEER, RESULTS, SEEDS, SYSTEMS, TASKS, TICK
 from benchmarks.systems import ROOT
 
 PAGE = ROOT / "docs/suite.md"
 CURVES = ROOT / "docs/images/suite.png"
 TOLERANCE = 0.05  # of the peer's gain over its first episodes, as a final score is noisy
-COLOURS = dict(zip(SYSTEMS, ["#0072b2", "#009e73", "#d55e00"], strict=True))
 
 
 def stored(name: str, system: str) -> list[dict]:
@@ -34,15 +33,10 @@ def seconds_to(score: float, run: dict) -> float:
     return TICK * int((curve >= score).argmax()) if curve[-1] >= score else math.inf
 
 
-def _cell(values: list[float], digits: str) -> str:
-    middle, *each = (f"{value:{digits}}".replace("-", "−").replace("inf", "–") for value in [median(values), *values])
-    return f"**{middle}** ({'; '.join(each)})"
-
-
 def scores() -> str:
     def cell(name: str, system: str) -> str:
         finals = [run["scores"][-1] for run in stored(name, system)]
-        return _cell(finals, ".0f" if max(map(abs, finals)) > 10 else ".2f")
+        return median_and_seeds(finals, ".0f" if max(map(abs, finals)) > 10 else ".2f")
 
     return table(["Env", *SYSTEMS.values()], ([name, *(cell(name, system) for system in SYSTEMS)] for name in TASKS))
 
@@ -53,7 +47,7 @@ def times() -> str:
             return [name, "the peer learns nothing", *[""] * (len(SYSTEMS) + 1)]
         each = {system: [seconds_to(score, run) for run in stored(name, system)] for system in SYSTEMS}
         lead = median(each[PEER]) / median(each["fun"])
-        cells = [_cell(each[system], ".0f") for system in SYSTEMS]
+        cells = [median_and_seeds(each[system], ".0f") for system in SYSTEMS]
         return [name, f"{score:.3g}".replace("-", "−"), *cells, f"{lead:.1f}×" if lead else "not reached"]
 
     return table(["Env", "Target", *SYSTEMS.values(), "FuN is sooner by"], map(row, TASKS))
