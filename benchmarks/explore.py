@@ -33,7 +33,7 @@ def job(folder: Path, name: str, agent: str, seed: int) -> None:
     task, result, run = TASKS[name], runs_of(name, agent)[seed], folder / name / f"{agent}_{seed}"
     if result.exists():
         return
-    settings = ["experiment=explore", *task.settings, f"agent={agent}", f"seed={seed}", f"steps={task.steps}"]
+    settings = [*task.settings, f"agent={agent}", f"seed={seed}", f"steps={task.steps}"]
     summary = fun("train", *settings, "threads=1", f"run_dir={run}")
     stored = {"commit": summary["versions"]["commit"], "curve": curve(run / EPISODES, task.steps)}
     stored["final"] = fun("eval", f"run={run}", *task.evaluation)["return_mean"]

@@ -19,17 +19,18 @@ class Task(NamedTuple):
 
 
 def atari(game: str, steps: int, **seeds: int) -> Task:
-    settings = [f"env.game={game}", "env.sticky_actions=0.25", "env.groups=1"]
+    settings = ["experiment=explore", f"env.game={game}", "env.sticky_actions=0.25", "env.groups=1"]
     return Task(settings, steps, seeds, ["env.max_frames=108000", "episodes=10"], 16)
 
 
 def grid(name: str, steps: int) -> Task:
-    return Task(["env=envpool", f"env.id=MiniGrid-{name}-v0"], steps, dict.fromkeys(AGENTS, 5), ["episodes=100"], 100)
+    settings = ["experiment=[explore,grids]", "env=envpool", f"env.id=MiniGrid-{name}-v0"]
+    return Task(settings, steps, dict.fromkeys(AGENTS, 5), ["episodes=100"], 100)
 
 
 TASKS = {
     "Montezuma": atari("montezuma_revenge", 5_000_000, fun=3, lstm=1),
-    "Frostbite": atari("frostbite", 2_000_000, fun=1, lstm=1),
+    "Frostbite": atari("frostbite", 1_500_000, fun=1, lstm=1),
     "KeyCorridorS3R3": grid("KeyCorridorS3R3", 500_000),
     "MultiRoom-N4-S5": grid("MultiRoom-N4-S5", 500_000),
     "MemoryS13": grid("MemoryS13", 500_000),
