@@ -15,7 +15,8 @@ from fun.errors import UserError
 from fun.runs import progress
 from fun.settings.compose import load_config
 from fun.settings.request import Request
-from tests.support import ENVIRON, TINY, command, fun, summary
+from fun.training.trainer import Trainer
+from tests.support import ENVIRON, TINY, command, fun, run, summary
 
 
 @pytest.mark.parametrize(
@@ -149,6 +150,22 @@ def test_a_terminal_gets_a_bar(tmp_path):
     subprocess.run(words, stderr=theirs, stdout=subprocess.DEVNULL, env=ENVIRON, check=True)
     shown = os.read(ours, 10_000).decode()
     assert "100%|" in shown and "steps/s, score" in shown
+
+
+@pytest.mark.parametrize(
+    ("device", "settings", "told"),
+    [("H100", [], True), ("cpu", [], False), ("H100", ["experiment=gpu"], False), ("H100", TINY, False)],
+)
+def test_a_plain_atari_run_on_a_gpu_names_the_preset_once(device, settings, told, tmp_path, monkeypatch, capsys):
+    def on_that_device(trainer, *arguments, build=Trainer.__init__):
+        build(trainer, *arguments)
+        trainer.setup["device"] = device
+
+    monkeypatch.setattr(Trainer, "__init__", on_that_device)
+    small = ["env.num_envs=2", "rollout=10", "agent.normalise_observations=false"]
+    for steps in (20, 40):
+        run(tmp_path, *small, *settings, f"steps={steps}")
+    assert capsys.readouterr().err.count("experiment=gpu") == told
 
 
 def test_a_log_gets_occasional_plain_lines(monkeypatch, capsys):

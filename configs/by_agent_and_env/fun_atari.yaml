@@ -1,5 +1,5 @@
 # @package _global_
-# Stronger steering costs much score on Breakout: see docs/defaults.md.
+# Stronger steering costs much score on Breakout.
 agent:
   control_weight: 0.01
   follow_weight: 0.02

@@ -67,6 +67,10 @@ def _is_finished(config: TrainConfig, stored: Checkpoint) -> bool:
     return stored["steps"] >= config.steps or bool(stays_stopped)
 
 
+def _is_plain_atari(config: TrainConfig) -> bool:
+    return config.env.name == "atari" and config.preset is None
+
+
 class _Place:
     """Where the leader puts a run: its folder, which stays locked for the life of `held`, and its loggers."""
 
@@ -150,6 +154,8 @@ class _Job:
         try:
             machine = f"{setup['device']}, {setup['precision']}"
             say(f"Training {config.agent.name} on {config.env.label} ({machine}) in {place.folder.path}")
+            if setup["device"] != "cpu" and not self.stored and _is_plain_atari(config):
+                say("These defaults suit a CPU. On a GPU, experiment=gpu makes more steps per second.")
             return (summary := TrainingLoop(trainer, callbacks, recorder).run())
         finally:
             recorder.close(summary)
