@@ -42,9 +42,8 @@ class Memory:
     def __init__(self, agent: Agent, config: TrainConfig, ranks: Ranks, envs: int) -> None:
         self.device, self.seed, self.ranks, self.draws = agent.device, config.seed, ranks, 0
         self.hindsight, self.shelves = Hindsight(waiting_rollouts(config)), Shelves(kept_stretches(config, envs))
-        self.tables: list[
-            Tensor
-        ] = []  # [stretches, T, …]; the last two have the returns, in the env's unit, and the dates
+        # Each is [stretches, T, …]. The last two have the returns, in the env's unit, and the dates.
+        self.tables: list[Tensor] = []
         self.rollouts, self.stale_after = 0, STALE_AFTER * config.imitation.memory / config.batch_steps
         self.replayed = replayed_stretches(config, envs)
         # A replay does not explore, so that what exploration found becomes the agent's own play.
@@ -64,7 +63,7 @@ class Memory:
         if judged := self.hindsight.add(Pending(played, outlook, ended, died, stage)):
             gains = gain(((judged.returns - judged.values) * acts).sum(-1)).mean(0)
             good, returns = gains.nonzero()[:, 0], (judged.returns + self.offset) / self.factor
-            stretches = [part.transpose(0, 1)[good] for part in [*judged.played, returns]]
+            stretches = [part.transpose(0, 1).index_select(0, good) for part in [*judged.played, returns]]
             self._keep(judged.stage[good], gains[good], [*stretches, torch.full_like(good, self.rollouts)[:, None]])
 
     def _keep(self, shelf: Tensor, priority: Tensor, stretches: list[Tensor]) -> None:
