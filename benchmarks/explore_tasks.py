@@ -23,17 +23,17 @@ def atari(game: str, steps: int, **seeds: int) -> Task:
     return Task(settings, steps, seeds, ["env.max_frames=108000", "episodes=10"], 16)
 
 
-def grid(name: str, steps: int) -> Task:
-    settings = ["experiment=[explore,grids]", "env=envpool", f"env.id=MiniGrid-{name}-v0"]
+def grid(env: str, env_id: str, steps: int) -> Task:
+    settings = ["experiment=[explore,grids]", f"env={env}", f"env.id={env_id}"]
     return Task(settings, steps, dict.fromkeys(AGENTS, 5), ["episodes=100"], 100)
 
 
 TASKS = {
     "Montezuma": atari("montezuma_revenge", 5_000_000, fun=3, lstm=1),
     "Frostbite": atari("frostbite", 1_500_000, fun=1, lstm=1),
-    "KeyCorridorS3R3": grid("KeyCorridorS3R3", 500_000),
-    "MultiRoom-N4-S5": grid("MultiRoom-N4-S5", 500_000),
-    "MemoryS13": grid("MemoryS13", 500_000),
+    "KeyCorridorS3R3": grid("envpool", "MiniGrid-KeyCorridorS3R3-v0", 500_000),
+    "MultiRoom-N4-S5": grid("gym", "minigrid:MiniGrid-MultiRoom-N4-S5-v0", 200_000),
+    "MemoryS13": grid("envpool", "MiniGrid-MemoryS13-v0", 500_000),
 }
 
 

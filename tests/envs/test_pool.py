@@ -20,6 +20,11 @@ def test_a_missing_package_is_named(monkeypatch):
         pool().spaces()
 
 
+def test_the_levels_that_cannot_be_solved_are_refused():
+    with pytest.raises(UserError, match=r"Use env=gym env\.id=minigrid:MiniGrid-MultiRoom-N6-v0"):
+        pool("env.id=MiniGrid-MultiRoom-N6-v0").spaces()
+
+
 def test_an_agent_sees_what_it_sees_in_minigrid():
     pytest.importorskip("envpool")
     envs = pool(), source(id=f"minigrid:{ID}")
