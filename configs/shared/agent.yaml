@@ -10,6 +10,8 @@ normalise_previous_reward: ${agent.previous_reward}  # by running statistics, so
 normalise_observations: true  # by running statistics; otherwise pixels are divided by 255
 smallest_deviation: 1e-4      # a vector's feature that varies less than this is not scaled up all the way
 layer_norm: true              # normalise the CNN's output, which keeps the LSTMs from saturating; vectors have no CNN
+channels: [16, 32]            # of the CNN's two strided convolutions
+residual_blocks: 0            # after each of those
 normalise_advantages: true    # centre the policy's advantage and scale it to a running size of 0.5
 discount: 0.99                # in FuN, the Worker's
 gae_lambda: 0.92              # λ of the advantages: 1 is the whole return, 0 one step of it

@@ -46,7 +46,7 @@ class Agent(nn.Module, ABC):
         self.perception: Perception = (
             CustomPerception(config.perception.build, *common)
             if config.perception
-            else fitting_perception(*common, config.layer_norm)
+            else fitting_perception(*common, config.cnn)
         )
         self.novelty = Novelty(common[0]) if config.novelty_weight else None
         self.head = head_for(spaces.action)

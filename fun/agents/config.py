@@ -5,10 +5,12 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 from torch import nn
 
+from fun.nets.perception.images import CNNSettings
 from fun.settings.parts import TARGET, Part, Plugin, plugin_of
 from fun.settings.schema import Fraction, NonNegative
 
 Width = Annotated[int, Field(ge=1, le=8192)]
+Channels = Annotated[int, Field(ge=1, le=1024)]
 Horizon = Annotated[int, Field(ge=1, le=1000)]
 
 
@@ -31,12 +33,18 @@ class AgentConfig(Part):
     normalise_observations: bool
     smallest_deviation: Annotated[float, Field(ge=1e-18)] = 1e-4
     layer_norm: bool
+    channels: list[Channels] = Field([16, 32], min_length=2, max_length=2)
+    residual_blocks: Annotated[int, Field(ge=0, le=32)] = 0
     normalise_advantages: bool
     discount: Fraction
     gae_lambda: Fraction
     entropy_weight: NonNegative
     value_weight: NonNegative
     novelty_weight: NonNegative = 0
+
+    @property
+    def cnn(self) -> CNNSettings:
+        return CNNSettings(self.layer_norm, self.channels, self.residual_blocks)
 
     @property
     def envs_together(self) -> int:

@@ -8,7 +8,7 @@ from fun.envs.spaces import Spaces, image, vector
 from fun.nets.chunked import CHUNK, use_threads
 from fun.nets.layers import set_precision
 from fun.nets.moments import RunningMoments
-from fun.nets.perception.images import ImagePerception
+from fun.nets.perception.images import CNNSettings, ImagePerception
 from fun.nets.perception.vectors import VectorPerception
 from tests.support import assert_identical, config_of, resolved
 
@@ -28,7 +28,7 @@ def outputs_and_gradients(perception, features):
 
 @pytest.mark.parametrize("layer_norm", [False, True])
 def test_the_chunked_cnn_equals_the_plain_one(pixels, layer_norm):
-    perception = ImagePerception(image(SHAPE), 8, normalise=True, layer_norm=layer_norm)
+    perception = ImagePerception(image(SHAPE), 8, normalise=True, cnn=CNNSettings(layer_norm))
     perception.normaliser.observe(pixels)
     perception.normaliser.commit()
     centred = pixels - pixels.float().mean(0)
@@ -42,6 +42,26 @@ def test_the_chunked_cnn_equals_the_plain_one(pixels, layer_norm):
     torch.testing.assert_close(fast, outputs_and_gradients(perception, plain.relu()), rtol=1e-3, atol=1e-4)
 
 
+def test_the_residual_cnn_equals_a_plain_one(pixels):
+    perception = ImagePerception(image(SHAPE), 8, normalise=False, cnn=CNNSettings(False, (6, 10), residual_blocks=2))
+    layers = (layer for layer in perception.modules() if isinstance(layer, torch.nn.Conv2d))
+
+    def convolved(maps, stride=1, padding=1):
+        layer = next(layers)
+        return conv2d(maps, layer.weight.contiguous(), layer.bias, stride, padding)
+
+    maps = pixels.permute(0, 3, 1, 2).contiguous() / 255
+    for stride, channels in [(4, 6), (2, 10)]:
+        maps = convolved(maps, stride, padding=0)
+        for _ in range(2):
+            maps = maps + convolved(convolved(maps.relu()).relu())
+        maps = maps.relu()
+        assert maps.shape[1] == channels
+    plain = perception.linear(maps.permute(0, 2, 3, 1).flatten(1)).relu()
+    fast = outputs_and_gradients(perception, perception(pixels))
+    torch.testing.assert_close(fast, outputs_and_gradients(perception, plain), rtol=1e-3, atol=1e-4)
+
+
 def test_grown_weights_do_not_saturate_the_default_agents_lstms(pixels):
     agent = make_agent(config_of().agent, Spaces(image(SHAPE), Discrete(3)))
     for parameter in agent.perception.parameters():
@@ -50,7 +70,7 @@ def test_grown_weights_do_not_saturate_the_default_agents_lstms(pixels):
 
 
 def test_the_number_of_threads_changes_no_bit(pixels):
-    perception, results = ImagePerception(image(SHAPE), 8, normalise=False, layer_norm=True), []
+    perception, results = ImagePerception(image(SHAPE), 8, normalise=False, cnn=CNNSettings(True)), []
     for threads in (3, 1):
         use_threads(threads)
         results.append(outputs_and_gradients(perception, perception(pixels)))
@@ -58,7 +78,7 @@ def test_the_number_of_threads_changes_no_bit(pixels):
 
 
 def test_bfloat16_stays_close_and_comes_out_as_float32(pixels):
-    perception = ImagePerception(image(SHAPE), 8, normalise=True, layer_norm=False)
+    perception = ImagePerception(image(SHAPE), 8, normalise=True, cnn=CNNSettings(False))
     exact = perception(pixels)
     set_precision(perception, torch.bfloat16)
     torch.testing.assert_close(perception(pixels), exact, rtol=0.02, atol=0.03)
@@ -78,7 +98,7 @@ def test_a_features_unit_does_not_matter():
 
 
 def test_part_of_the_cnn_can_be_frozen(pixels):
-    perception = ImagePerception(image(SHAPE), 8, normalise=True, layer_norm=True)
+    perception = ImagePerception(image(SHAPE), 8, normalise=True, cnn=CNNSettings(True))
     perception.convolutions[0].requires_grad_(False)
     perception(pixels).sum().backward()
     assert perception.convolutions[0].weight.grad is None and perception.convolutions[2].weight.grad.any()

@@ -10,6 +10,7 @@ PONG = ["env.num_envs=4", "env.max_frames=200", "rollout=12"]
 SMALL = ["env.num_envs=8", "agent.width=8", "rollout=6"]
 OTHERS = [
     [*PONG, "algorithm=ppo"],
+    [*PONG, "agent.channels=[32,64]", "agent.residual_blocks=1"],
     [*PONG, "imitation.lookahead=12", "hold_chance=0.05", "experiment=explore"],
     [*SMALL, *cued("dict", "box"), "algorithm=ppo", "algorithm.minibatches=2"],
     [*SMALL, *cued("floats", "switches"), "agent=lstm"],

@@ -43,8 +43,9 @@ def peak_of_a_resumed_run(folder, *settings):
         "env=compass agent.width=512 env.num_envs=2 rollout=10",
         "env=compass env.num_envs=256 rollout=40",
         "env.groups=1 env.num_envs=4 rollout=200 algorithm=ppo algorithm.passes=1 algorithm.minibatches=2",
+        "env.groups=1 env.num_envs=2 rollout=120 agent.channels=[32,64] agent.residual_blocks=2",
     ],
-    ids=["weights", "rollouts", "images"],
+    ids=["weights", "rollouts", "images", "residual"],
 )
 def test_the_estimate_is_near_the_real_peak(settings, tmp_path):
     settings = [*settings.split(), "precision=float32", "agent.normalise_observations=false"]

@@ -9,17 +9,17 @@ from torch import Tensor, nn
 from fun.envs.spaces import is_image
 from fun.nets.perception.base import Perception
 from fun.nets.perception.grids import GridPerception
-from fun.nets.perception.images import ImagePerception
+from fun.nets.perception.images import CNNSettings, ImagePerception
 from fun.nets.perception.vectors import VectorPerception
 
 
-def fitting_perception(space: Any, features: int, normalise: bool, layer_norm: bool) -> Perception:
+def fitting_perception(space: Any, features: int, normalise: bool, cnn: CNNSettings) -> Perception:
     if isinstance(space, Dict):
-        return DictPerception(space, features, normalise, layer_norm)
+        return DictPerception(space, features, normalise, cnn)
     if isinstance(space, MultiDiscrete):
         return GridPerception(space, features)
     if is_image(space):
-        return ImagePerception(space, features, normalise, layer_norm)
+        return ImagePerception(space, features, normalise, cnn)
     return VectorPerception(space.shape[0], features, normalise)
 
 
@@ -30,11 +30,11 @@ def _is_vector(space: Space) -> bool:
 class DictPerception(Perception):
     """Adds up the features of each image, of each grid, and of all vectors together."""
 
-    def __init__(self, space: Dict, features: int, normalise: bool, layer_norm: bool) -> None:
+    def __init__(self, space: Dict, features: int, normalise: bool, cnn: CNNSettings) -> None:
         super().__init__()
         self.vectors = [name for name in sorted(space) if _is_vector(space[name])]
         self.others = [name for name in sorted(space) if name not in self.vectors]
-        self.stack = [fitting_perception(space[name], features, normalise, layer_norm) for name in self.others]
+        self.stack = [fitting_perception(space[name], features, normalise, cnn) for name in self.others]
         if size := sum((space[name].shape or (0,))[0] for name in self.vectors):
             self.stack.append(VectorPerception(size, features, normalise))
         self.parts = nn.ModuleList(self.stack)

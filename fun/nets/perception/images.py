@@ -1,5 +1,8 @@
 """The perception of an image."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from gymnasium.spaces import Box
@@ -13,6 +16,13 @@ from fun.nets.perception.base import Perception
 STRIDE = 4  # of the first convolution
 LARGEST_PIXEL = 100.0  # normalised; floats that were constant so far have no scale yet
 FEATURE_DEVIATION = 2.0  # of a normalised CNN's output, before its ReLU
+BRANCH_GAIN = 0.1  # so that a new residual block is almost the identity
+
+
+class CNNSettings(NamedTuple):
+    layer_norm: bool
+    channels: Sequence[int] = (16, 32)  # of the two strided convolutions
+    residual_blocks: int = 0  # after each of them
 
 
 class PixelNormaliser(RunningMoments):
@@ -43,24 +53,41 @@ def normalised_features(features: Tensor) -> Tensor:
     return FEATURE_DEVIATION * nn.functional.layer_norm(features, features.shape[1:])
 
 
+class ResidualBlock(nn.Sequential):
+    """As in IMPALA (Espeholt et al. 2018)."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(
+            nn.ReLU(),
+            orthogonal(nn.Conv2d(channels, channels, kernel_size=3, padding=1), RELU_GAIN),
+            nn.ReLU(inplace=True),
+            orthogonal(nn.Conv2d(channels, channels, kernel_size=3, padding=1), BRANCH_GAIN),
+        )
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps + super().forward(maps)
+
+
 class ImagePerception(Perception):
-    """The paper's CNN, over [N, height, width, channels] of bytes or floats.
+    """The paper's CNN, with residual blocks if any are asked for, over [N, height, width, channels] of bytes or floats.
 
     Its output grows with the weights until it saturates the LSTMs' gates. `layer_norm` holds it at one size.
     """
 
-    def __init__(self, space: Box, features: int, normalise: bool, layer_norm: bool) -> None:
+    def __init__(self, space: Box, features: int, normalise: bool, cnn: CNNSettings) -> None:
         super().__init__()
-        self.layer_norm, shape = layer_norm, space.shape
+        self.layer_norm, shape, (first, second) = cnn.layer_norm, space.shape, cnn.channels
         height, width = ((((side - 8) // STRIDE + 1) - 4) // 2 + 1 for side in shape[:2])
         self.normaliser: PixelNormaliser | None = PixelNormaliser(space) if normalise else None
         self.convolutions = nn.Sequential(
-            orthogonal(nn.Conv2d(shape[2], 16, kernel_size=8, stride=STRIDE), RELU_GAIN),
+            orthogonal(nn.Conv2d(shape[2], first, kernel_size=8, stride=STRIDE), RELU_GAIN),
+            *(ResidualBlock(first) for _ in range(cnn.residual_blocks)),
             nn.ReLU(inplace=True),
-            orthogonal(nn.Conv2d(16, 32, kernel_size=4, stride=2), RELU_GAIN),
+            orthogonal(nn.Conv2d(first, second, kernel_size=4, stride=2), RELU_GAIN),
+            *(ResidualBlock(second) for _ in range(cnn.residual_blocks)),
             nn.ReLU(inplace=True),
         ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.linear = orthogonal(nn.Linear(32 * height * width, features), RELU_GAIN)
+        self.linear = orthogonal(nn.Linear(second * height * width, features), RELU_GAIN)
 
     def forward(self, pixels: Tensor) -> Tensor:
         features = self.linear(in_chunks(self._convolve, self.convolutions.parameters(), pixels)).float()
