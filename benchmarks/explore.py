@@ -60,8 +60,7 @@ def main() -> None:
         for seed in runs_of(name, agent)
         if seed in (options.seeds or [seed])
     )
-    if all(path.exists() for name in TASKS for agent in AGENTS for path in runs_of(name, agent).values()):
-        explore_page.main()
+    explore_page.main()
 
 
 if __name__ == "__main__":

@@ -14,13 +14,13 @@ CURVES = ROOT / "docs/images/exploration.png"
 
 
 def stored(name: str, agent: str) -> list[dict]:
-    return [json.loads(path.read_text()) for path in runs_of(name, agent).values()]
+    return [json.loads(path.read_text()) for path in runs_of(name, agent).values() if path.exists()]
 
 
 def scores() -> str:
     def row(name: str) -> list[str]:
         finals = [[run["final"] for run in stored(name, agent)] for agent in AGENTS]
-        digits = ",.0f" if max(map(max, finals)) > 10 else ".2f"
+        digits = ",.0f" if any(final > 10 for each in finals for final in each) else ".2f"
         reliance = median_and_seeds([run["goal_reliance"] for run in stored(name, "fun")], ".2f")
         return [name, f"{TASKS[name].steps / 1e6:g}M", *(median_and_seeds(each, digits) for each in finals), reliance]
 

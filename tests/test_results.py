@@ -1,6 +1,6 @@
 """The results page must say what the stored runs hold."""
 
-from benchmarks import suite_page
+from benchmarks import explore_page, suite_page
 from benchmarks.atari_page import PAGE, redrawn
 
 
@@ -12,3 +12,9 @@ def test_the_tables_are_those_of_the_stored_runs(tmp_path):
 def test_the_suites_tables_are_those_of_its_stored_runs():
     page = suite_page.PAGE.read_text()
     assert suite_page.redrawn(page.replace("| Acrobot |", "| spoilt |")) == page
+
+
+def test_the_table_of_sparse_tasks_is_that_of_their_stored_runs():
+    page = explore_page.PAGE.read_text()
+    spoilt = page.replace("| Frostbite |", "| spoilt |")
+    assert explore_page.redrawn(spoilt) == page != spoilt
