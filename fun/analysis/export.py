@@ -49,7 +49,21 @@ def _trace(step: RecurrentStep, example: dict[str, Tensor]) -> ExportedProgram:
     return torch.export.export(step, tuple(example.values()), dynamic_shapes=shapes)
 
 
+def _drop_idle_casts(program: ExportedProgram) -> None:
+    """The casts for bfloat16 do nothing in float32, but with their assertions they are two fifths of all operations."""
+    graph, aten = program.graph, torch.ops.aten
+    for cast in graph.find_nodes(op="call_function", target=aten.to.dtype):
+        source = cast.args[0]
+        if source.meta["val"].dtype == cast.meta["val"].dtype and all(user.op != "output" for user in cast.users):
+            if cast.prev.target is aten._assert_tensor_metadata.default:
+                graph.erase_node(cast.prev)
+            cast.replace_all_uses_with(source)
+            graph.erase_node(cast)
+    program.graph_module.recompile()
+
+
 def _as_pt2(program: ExportedProgram, description: dict[str, Any]) -> bytes:
+    _drop_idle_casts(program)
     # Through memory, because torch aborts the process when a write fails.
     torch.export.save(program, file := io.BytesIO(), extra_files={NOTE: json.dumps(description)})
     return file.getvalue()
