@@ -16,5 +16,5 @@ def test_the_suites_tables_are_those_of_its_stored_runs():
 
 def test_the_table_of_sparse_tasks_is_that_of_their_stored_runs():
     page = explore_page.PAGE.read_text()
-    spoilt = page.replace("| Frostbite |", "| spoilt |")
+    spoilt = page.replace("| MemoryS13 |", "| spoilt |")
     assert explore_page.redrawn(spoilt) == page != spoilt
