@@ -2,8 +2,9 @@
 
 import os
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from typing import NoReturn
+from unittest.mock import patch
 
 import hydra
 from hydra._internal.utils import get_args_parser
@@ -17,6 +18,9 @@ from fun.settings.files import CONFIGS, Search
 from fun.settings.mistakes import explaining_mistakes
 from fun.settings.overrides import tidy
 from fun.settings.request import Request
+
+# argparse refuses the help of one of Hydra 1.3's flags, which is not a string.
+allowing_lazy_help = patch.object(ArgumentParser, "_check_help", lambda *_: None)
 
 
 def launch(command: str, arguments: list[str], started: float) -> None:
@@ -37,6 +41,7 @@ def launch(command: str, arguments: list[str], started: float) -> None:
         run_job(request, started=started)
 
 
+@allowing_lazy_help
 def _read(arguments: list[str]) -> Namespace:
     """Hydra's own flags, before, between or after the overrides."""
 
@@ -54,6 +59,7 @@ def _read(arguments: list[str]) -> Namespace:
     return parser.parse_intermixed_args(arguments)
 
 
+@allowing_lazy_help
 def _ask_hydra(command: str, arguments: list[str]) -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # or Hydra prints errors its own way, and exits with 1
     sys.argv = [f"fun {command}", *map(tidy, arguments)]
