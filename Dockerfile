@@ -1,5 +1,5 @@
 # See docs/docker.md. torch's wheels carry CUDA, so the base needs only Python.
-ARG BASE=python:3.11-slim-bookworm
+ARG BASE=python:3.14-slim-bookworm
 
 FROM ${BASE} AS venv
 ENV PATH=/opt/venv/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
@@ -25,17 +25,17 @@ RUN pip wheel --no-deps --wheel-dir /wheel /src
 
 
 FROM venv
-# The release that fun has run with on a GPU. It takes the place of the pin in constraints.txt.
-ARG TORCH_VERSION=2.11.0
+# The newest release to take. Builds for older drivers end at an earlier one.
+ARG TORCH_VERSION=2.16.0
 # Empty takes PyPI's torch, which is built for CUDA 13. `cpu` makes a CPU image, and `cu126` suits older drivers.
 ARG TORCH=""
 ARG TORCH_INDEX=https://download.pytorch.org/whl
-RUN pip install ${TORCH:+--index-url "$TORCH_INDEX/$TORCH"} "torch==$TORCH_VERSION"
+RUN pip install ${TORCH:+--index-url "$TORCH_INDEX/$TORCH"} "torch<=$TORCH_VERSION"
 
 COPY --from=requirements /requirements.txt /opt/pins/
 COPY constraints.txt constraints-image.txt /opt/pins/
 RUN cd /opt/pins \
- && sed -i "s/^torch==.*/torch==$TORCH_VERSION/" constraints.txt \
+ && sed -i "/^torch==/d" constraints.txt \
  && pip install -r requirements.txt -c constraints.txt -c constraints-image.txt
 
 # Any uid may start a run in a new volume.

@@ -38,9 +38,10 @@ def test_each_dependency_is_pinned_within_its_range(name):
     assert version in requirements()[name].specifier
 
 
-def test_the_images_torch_is_within_its_range():
+def test_the_image_has_the_tested_torch_and_python():
     [version] = re.findall(r"^ARG TORCH_VERSION=(.*)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
-    assert version in requirements()["torch"].specifier
+    assert version == pins("constraints.txt")["torch"]
+    assert f"BASE=python:{(ROOT / '.python-version').read_text().strip()}-" in (ROOT / "Dockerfile").read_text()
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ class Playing(OneRun):
     device: Device
     precision: Precision
 
-    def step_limit(self, env: "EnvSource") -> int:
+    def step_limit(self, env: EnvSource) -> int:
         return self.max_steps or env.longest_episode
 
 

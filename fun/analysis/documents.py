@@ -21,7 +21,7 @@ th, td { padding: .2rem .7rem; border-bottom: 1px solid #ddd; text-align: left; 
 """
 
 
-def png(figure: "Figure") -> bytes:
+def png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=100)
     return buffer.getvalue()
@@ -63,7 +63,7 @@ class Page:
         self.add("h2", heading)
         self.add("p", text)
 
-    def picture(self, figure: "Figure", description: str) -> None:
+    def picture(self, figure: Figure, description: str) -> None:
         self.image(png(figure), description)
 
     def image(self, encoded_png: bytes, description: str) -> None:

@@ -89,7 +89,7 @@ def run(config: ExportConfig) -> dict[str, Any]:
         raise UserError("ONNX needs an extra: pip install 'feudal-networks[onnx]'.")
     trained = load_trained(config.run, config.checkpoint)
     # The archive warns about weights that are stored channels-last.
-    step = step_of(trained.agent).eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    step = step_of(trained.agent).eval().to(memory_format=torch.contiguous_format)
     example = step.first_inputs(2)  # a size of 1 would be taken as fixed
     description = describe(trained, step, example)
     with writing(out) as draft:

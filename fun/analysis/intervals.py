@@ -16,7 +16,7 @@ class Sample(NamedTuple):
     counts: np.ndarray
 
     @classmethod
-    def of(cls, scores: Scores, env: EnvSource) -> "Sample":
+    def of(cls, scores: Scores, env: EnvSource) -> Sample:
         """In most envs, two episodes that agree are two draws that came out alike, and both count."""
         if not env.has_few_starts:
             return cls(scores.returns, np.ones(len(scores.returns), int))

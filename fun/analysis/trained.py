@@ -33,7 +33,7 @@ class Trained(NamedTuple):
     config: TrainConfig
     steps: int
 
-    def under(self, changes: Mapping[str, Any]) -> "Trained":
+    def under(self, changes: Mapping[str, Any]) -> Trained:
         """With these env settings. Even with none, the env must still have the spaces that the agent learned in."""
         env = _changed(self.config.env, changes)
         learned, present = flattened(self.agent.spaces.describe()), flattened(env.spaces().describe())

@@ -31,7 +31,7 @@ def _read(folder: Path) -> tuple[dict[str, str], bool] | None:
     try:
         record = yaml.safe_load((folder / SWEEP_RECORD).read_bytes())["hydra"]["overrides"]
         return {override_key(word): word for word in record["task"]}, OPTUNA in record["hydra"]
-    except (OSError, yaml.YAMLError, LookupError, TypeError, AttributeError):
+    except OSError, yaml.YAMLError, LookupError, TypeError, AttributeError:
         return None
 
 

@@ -81,7 +81,7 @@ class Spaces(NamedTuple):
         return {"observation": seen, "actions": _describe_action(self.action)}
 
     @classmethod
-    def described(cls, description: dict[str, Any]) -> "Spaces":
+    def described(cls, description: dict[str, Any]) -> Spaces:
         seen = description["observation"]
         parts = Dict({name: _rebuild(seen[name]) for name in seen}) if isinstance(seen, dict) else _rebuild(seen)
         return cls(parts, _rebuild_action(description["actions"]))

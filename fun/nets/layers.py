@@ -1,12 +1,9 @@
 """Linear layers, and the mark that tells the learner how to treat a layer."""
 
-from typing import TypeVar
-
 import torch
 from torch import nn
 
 RELU_GAIN = 2**0.5
-Layer = TypeVar("Layer", nn.Linear, nn.Conv2d)
 
 
 class HiddenLayers(nn.Module):
@@ -35,7 +32,7 @@ def set_precision(model: nn.Module, dtype: torch.dtype) -> None:
             parameter.data = parameter.data.to(dtype)
 
 
-def orthogonal(layer: Layer, gain: float = 1.0) -> Layer:
+def orthogonal[Layer: (nn.Linear, nn.Conv2d)](layer: Layer, gain: float = 1.0) -> Layer:
     nn.init.orthogonal_(layer.weight, gain)
     if layer.bias is not None:
         nn.init.zeros_(layer.bias)

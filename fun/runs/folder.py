@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
 
 import psutil
 
@@ -20,8 +19,6 @@ from fun.system.console import say
 
 RUNS = Path("runs")
 LOCK = ".lock"
-
-Result = TypeVar("Result")
 
 
 def make_folder(run_dir: str | None, label: str) -> Path:
@@ -98,14 +95,14 @@ class LockedFolder:
             say(f"{old} was deleted, or moved out of reach. The run goes on in {self._path}.")
         return self._path
 
-    def write(self, action: Callable[[Path], Result]) -> Result:
+    def write[Result](self, action: Callable[[Path], Result]) -> Result:
         """Gives `action` the folder's path, and does it again if the folder was moved meanwhile."""
         try:
             while True:
                 path = self.path
                 try:
                     return action(path)
-                except (OSError, UserError):
+                except OSError, UserError:
                     if self._is_at(path):
                         raise
         except OSError as error:
@@ -117,7 +114,7 @@ class LockedFolder:
     def _is_at(self, path: Path) -> bool:
         try:
             return os.path.samestat(path.stat(), self._identity)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return False
 
 

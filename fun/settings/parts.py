@@ -9,6 +9,7 @@ from pydantic import ConfigDict, Field, PlainSerializer, PlainValidator
 
 from fun.settings.imports import check_module, imported, path_of
 from fun.settings.schema import Settings
+from fun.settings.signatures import signature_of
 from fun.settings.trees import TARGET, overlaid
 
 __all__ = ["TARGET", "Part", "Plugin", "Target", "check_module", "find", "part_of", "plugin_of"]
@@ -102,7 +103,7 @@ def plugin_of(base: type, *arguments: str, by_name: Mapping[str, str] = {}) -> t
     """
     # Where the base class does not take them, only these names tell a class that was written for the job from, say,
     # any of torch's layers.
-    marks = [name for name in arguments if name not in inspect.signature(base).parameters]
+    marks = [name for name in arguments if name not in signature_of(base).parameters]
 
     def validate(given: Any) -> Plugin:
         if isinstance(given, Plugin):
@@ -110,7 +111,7 @@ def plugin_of(base: type, *arguments: str, by_name: Mapping[str, str] = {}) -> t
         settings = dict(given) if isinstance(given, dict) else {TARGET: given}
         short = str(named := settings.pop(TARGET, None)).lower()
         target = Target(short, find(by_name[short], base).cls) if short in by_name else find(named, base)
-        signature = inspect.signature(target.cls)
+        signature = signature_of(target.cls)
         if list(signature.parameters)[: len(marks)] != marks:
             raise ValueError(f"the constructor of {target.path} must begin with the parameters {', '.join(marks)}")
         try:

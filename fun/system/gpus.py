@@ -32,13 +32,13 @@ class Build(NamedTuple):
     cuda: Version  # that the driver must run
     oldest: Version  # compute capability
     newest: Version
-    release: str = torch.__version__.partition("+")[0]
+    release: str  # the newest that we know to have this build
 
 
 BUILDS = (
-    Build("cu130", (13, 0), (7, 5), (12, 9)),
-    Build("cu126", (12, 0), (5, 0), (9, 0)),
-    Build("cu128", (12, 8), (10, 0), (12, 9), "2.11.0"),  # torch 2.13 has none
+    Build("cu132", (13, 0), (7, 5), (12, 9), "2.16.0"),
+    Build("cu126", (12, 0), (5, 0), (9, 0), "2.14.0"),
+    Build("cu128", (12, 8), (10, 0), (12, 9), "2.11.0"),
 )
 
 

@@ -25,7 +25,7 @@ from torch import Tensor
 from fun.errors import FunError, RunError, UserError
 from fun.system.children import PARENTS_SIGNALS, end_child, start_child
 from fun.system.console import described, say
-from fun.system.ranks import Ranks, Value
+from fun.system.ranks import Ranks
 
 SECONDS_TO_END = 5  # for a process to close its envs
 ALIGNMENT = 64  # bytes; the first such block holds the flag of `any_gave_up`
@@ -70,7 +70,7 @@ class LocalRanks(Ranks):
             for t, at in zip(tensors, offsets, strict=False)
         ]
 
-    def gather(self, value: Value) -> list[Value]:
+    def gather[Value](self, value: Value) -> list[Value]:
         if not self.leads:
             self._send(value)
             return self._receive(self._links[0])
@@ -78,7 +78,7 @@ class LocalRanks(Ranks):
         self._send(values)
         return values
 
-    def broadcast(self, value: Value) -> Value:
+    def broadcast[Value](self, value: Value) -> Value:
         return self.gather(value)[0]
 
     def fail(self, error: FunError) -> None:

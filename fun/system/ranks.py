@@ -4,7 +4,7 @@ import os
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 import torch
@@ -12,8 +12,6 @@ import torch.distributed as dist
 from torch import Tensor
 
 from fun.errors import FunError, RunError
-
-Value = TypeVar("Value")
 
 
 @contextmanager
@@ -75,7 +73,7 @@ class Ranks:
             for work in [dist.all_reduce(tensor, async_op=True) for tensor in tensors]:
                 work.wait()
 
-    def gather(self, value: Value) -> list[Value]:
+    def gather[Value](self, value: Value) -> list[Value]:
         """Every rank's value, on every rank."""
         values = [value] * self.count
         if self.count > 1:
@@ -83,7 +81,7 @@ class Ranks:
                 dist.all_gather_object(values, value)
         return values
 
-    def from_leader(self, function: Callable[[], Value]) -> Value:
+    def from_leader[Value](self, function: Callable[[], Value]) -> Value:
         """Calls the function on the leader alone. Every rank gets its result, or its error."""
         outcome: Any = None
         if self.leads:
@@ -95,7 +93,7 @@ class Ranks:
             raise outcome
         return outcome
 
-    def broadcast(self, value: Value) -> Value:
+    def broadcast[Value](self, value: Value) -> Value:
         """The leader's value, on every rank."""
         if self.count == 1:
             return value

@@ -18,15 +18,15 @@ class Update:
 
     steps: int  # so far, over all envs
     metrics: Mapping[str, float]  # of this update, by their logged tags
-    episodes: Sequence["EpisodeRow"]  # that ended in this update's rollout, in any process
+    episodes: Sequence[EpisodeRow]  # that ended in this update's rollout, in any process
     score: float | None  # the summary's `return_mean`
-    agent: "Agent"  # to look at or play: the learner holds the true weights, and overwrites these
-    config: "TrainConfig"
+    agent: Agent  # to look at or play: the learner holds the true weights, and overwrites these
+    config: TrainConfig
     folder: Path
     threads: int  # that this process may use
     stop: Callable[[], None]  # saves the run and ends it as finished, once every callback has seen this update
     keep_alive: Callable[[], None]  # call it often in long work; it raises to end that work if a signal has come
-    _logger: "Logger"
+    _logger: Logger
 
     def every(self, steps: int) -> bool:
         """Whether this update reached or passed a multiple of `steps`."""

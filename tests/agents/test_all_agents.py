@@ -58,7 +58,7 @@ def test_the_forward_pass_leaves_its_state_alone(variant):
     _, state = agent(inputs, agent.initial_state(4))
     copy = tree_map(torch.clone, state)
     agent(inputs, state)
-    assert all(map(torch.equal, tree_leaves(state), tree_leaves(copy)))
+    assert all(map(torch.equal, tree_leaves(state), tree_leaves(copy), strict=True))
 
 
 @every_agent

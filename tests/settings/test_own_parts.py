@@ -111,6 +111,18 @@ def test_a_module_in_the_current_folder_is_found_and_hides_nothing(here):
     assert sys.path.index(str(here)) == len(sys.path) - 1
 
 
+def test_annotations_may_name_what_only_a_type_checker_imports(tmp_path):
+    class Net(nn.Linear):
+        def __init__(self, observation_space: Box, features: int):  # noqa: F821
+            super().__init__(observation_space.shape[0], features)
+
+    def make() -> Env:  # noqa: F821
+        return gym.make("CartPole-v1")
+
+    assert fun.train(agent={"perception": Net}, env=make, run_dir=tmp_path, **SMALL)["steps"] == 12
+    assert fun.load(tmp_path, env=make).config.env.camera(1, 1)
+
+
 def test_local_classes_and_functions_are_trained_resumed_and_loaded(tmp_path):
     class Mine(FlatAgent):
         class Config(FlatAgent.Config):

@@ -1,6 +1,5 @@
 """Replacing the Manager's goals, or the whole policy."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from fun.agents.feudal.manager import Steer
 from fun.analysis.trained import Trained
 from fun.errors import UserError
 from fun.objectives.directions import unit
+from fun.settings.signatures import signature_of
 
 
 def steerable(trained: Trained, wanted: str) -> FeudalAgent:
@@ -22,7 +22,7 @@ def steerable(trained: Trained, wanted: str) -> FeudalAgent:
         which = f"agent={trained.config.agent.name}" if ours else f"{name}, which is no FeudalAgent"
         raise UserError(f"{wanted} needs an agent with goals, and this run has {which}.")
     try:
-        inspect.signature(agent.forward).bind("inputs", "state", steer=None)
+        signature_of(agent.forward).bind("inputs", "state", steer=None)
     except TypeError:
         raise UserError(f"{wanted} replaces the goals, so {name}.forward must take and pass on steer=None.") from None
     return agent

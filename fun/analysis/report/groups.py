@@ -5,15 +5,13 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from fun.analysis.report.histories import History
 from fun.analysis.report.recorded import Stored, word
 from fun.errors import UserError, near_matches
 from fun.settings.incidental import INCIDENTAL
 from fun.settings.parts import TARGET
-
-Item = TypeVar("Item")
 
 IGNORED = INCIDENTAL - {"steps"}  # a longer run is another experiment
 NAMES = ("agent.name", "preset")  # every label starts with their values
@@ -34,7 +32,7 @@ class Group(NamedTuple):
 Protocols = dict[str, list[Group]]
 
 
-def split(items: Iterable[Item], key: Callable[[Item], Any]) -> list[list[Item]]:
+def split[Item](items: Iterable[Item], key: Callable[[Item], Any]) -> list[list[Item]]:
     """Those with an equal key together: first with none, then numbers by size, then the rest as text."""
     parts = defaultdict(list)
     for item in items:

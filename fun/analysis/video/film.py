@@ -53,7 +53,7 @@ def _with_palette(picture: Image.Image) -> av.VideoFrame:
     indexed, argb = picture.quantize(method=Image.Quantize.FASTOCTREE), np.full((256, 4), 255, np.uint8)
     colours = np.array(indexed.getpalette()).reshape(-1, 3)
     argb[: len(colours), 1:] = colours
-    return av.VideoFrame.from_ndarray((np.asarray(indexed), argb), format="pal8")  # type: ignore[arg-type]
+    return av.VideoFrame.from_ndarray((np.asarray(indexed), argb), format="pal8")
 
 
 def encode(pictures: Iterable[Image.Image], file: BinaryIO | str, kind: str, fps: int) -> None:

@@ -47,7 +47,7 @@ def resized(screen: np.ndarray, height: int, width: int) -> np.ndarray:
 class Console:
     """One game. `frames` is its observation."""
 
-    def __init__(self, config: "Atari", seed: int) -> None:
+    def __init__(self, config: Atari, seed: int) -> None:
         self.config, self.random = config, np.random.default_rng(seed)
         self.ale: Any = load_game(config.game, seed, config.sticky_actions)
         if config.mode is not None:
@@ -95,7 +95,7 @@ class Console:
 
 
 class Emulators(Envs):
-    def __init__(self, config: "Atari") -> None:
+    def __init__(self, config: Atari) -> None:
         self._config = config
 
     def reset(self, seeds: np.ndarray) -> np.ndarray:

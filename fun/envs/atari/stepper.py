@@ -19,7 +19,7 @@ def _channels_last(frames: np.ndarray) -> np.ndarray:
 
 
 class Stepper(Envs):
-    def __init__(self, config: "Atari", count: int, threads: int) -> None:
+    def __init__(self, config: Atari, count: int, threads: int) -> None:
         self._games = AtariVectorEnv(
             config.game,
             count,

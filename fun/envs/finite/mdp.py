@@ -28,7 +28,7 @@ class MDP:
     goal_rewards: np.ndarray  # [goal, state, action]: what a level that acts here earns under each goal
     discount: float
 
-    def under_goal(self, goal: int) -> "MDP":
+    def under_goal(self, goal: int) -> MDP:
         """The low-level MDP is one of these per goal, as a goal never changes within it."""
         return replace(self, reward=self.goal_rewards[goal])
 

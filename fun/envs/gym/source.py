@@ -1,6 +1,5 @@
 """The settings of a Gymnasium env, and all that is made from them."""
 
-import inspect
 from collections.abc import Callable
 from contextlib import closing, suppress
 from copy import deepcopy
@@ -31,6 +30,7 @@ from fun.envs.workers import Sliced
 from fun.errors import FunError, RunError, UserError
 from fun.settings.parts import Plugin, check_module, plugin_of
 from fun.settings.schema import AnyCase
+from fun.settings.signatures import signature_of
 from fun.system.console import say
 
 SMALLEST_SLICE = 7e-4  # seconds of a batch's step; for less, the messages to a worker cost what it saves
@@ -163,7 +163,7 @@ class Gym(EnvSource):
                 return self._own_env
             offered = "rgb_array" in env.metadata.get("render_modes", [])
         if callable(self.function):
-            parameters = inspect.signature(self.function).parameters.values()
+            parameters = signature_of(self.function).parameters.values()
             offered &= any(p.name == "render_mode" or p.kind == p.VAR_KEYWORD for p in parameters)
         return partial(self._own_env, render_mode="rgb_array") if offered else None
 

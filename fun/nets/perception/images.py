@@ -86,7 +86,7 @@ class ImagePerception(Perception):
             orthogonal(nn.Conv2d(first, second, kernel_size=4, stride=2), RELU_GAIN),
             *(ResidualBlock(second) for _ in range(cnn.residual_blocks)),
             nn.ReLU(inplace=True),
-        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        ).to(memory_format=torch.channels_last)
         self.linear = orthogonal(nn.Linear(second * height * width, features), RELU_GAIN)
 
     def forward(self, pixels: Tensor) -> Tensor:
@@ -95,6 +95,7 @@ class ImagePerception(Perception):
 
     def _convolve(self, pixels: Tensor) -> Tensor:
         first, *rest = self.convolutions
+        assert isinstance(first, nn.Conv2d)
         kernel = first.weight
         if pixels.is_floating_point():
             # bfloat16 holds every byte exactly, but floats must lose their mean first.
