@@ -51,7 +51,7 @@ class EnvPool(EnvSource):
         return PoolCamera(PoolEnvs(self, count, threads, render_mode="rgb_array"))
 
     def pool(self, **options: Any) -> Any:
-        # In 1.2.5, the goal can be reached in only 16 of 100 levels of MultiRoom-N4-S5.
+        # In 1.2.7, the goal can be reached in only 16 of 100 levels of MultiRoom-N4-S5.
         if self.id.startswith("MiniGrid-MultiRoom"):
             raise UserError(
                 f"EnvPool's {self.id} puts doors into corners, so many of its levels cannot be solved. "

@@ -3,11 +3,15 @@
 import json
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any
 
 from tqdm import tqdm
+
+# tqdm's own lock works between processes, and so starts one more to look after it.
+tqdm.set_lock(threading.RLock())
 
 
 def say(message: str) -> None:

@@ -93,7 +93,9 @@ def play_episodes(
                     future = values.max() - FINE * sides[level]  # starting anew, so giving up never pays
                 cut_short = found and not left and not obeyed
                 if served and not cut_short:
-                    values[given] += step_size * (given_at[level] - steps + future - values[given])
+                    error = given_at[level] - steps + future - values[given]
+                    # Not through `values`: numba 0.68 drops a write to that view as dead code.
+                    q[level, squares[level, origin[level]], commands[level], given] += step_size * error
                 # What a disobedient manager brings about says nothing of the commands above it.
                 served = served and (obeyed or not left)
                 if not (left or found or decisions[level] >= patience):

@@ -70,7 +70,7 @@ def bytes_per_step(config: TrainConfig, spaces: Spaces, dtype: torch.dtype) -> i
             # A strided layer's output and its gradient are held, and a residual block keeps two more of that size.
             (first, second), pixels = config.agent.channels, part.shape[0] * part.shape[1]
             maps = pixels * (4 * first + second) // 72  # the strides leave 1/16 and 1/64, less the borders
-            total += maps * (3 + 2 * config.agent.residual_blocks) * dtype.itemsize
+            total += maps * (2 + 2 * config.agent.residual_blocks) * dtype.itemsize
         else:
             total += 4 * size  # normalising it
     # With minibatches, the pass over the whole rollout keeps nothing for a gradient.

@@ -2,6 +2,7 @@
 
 from itertools import product
 
+import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -80,3 +81,13 @@ def test_a_zero_vector_has_cosine_zero_and_no_huge_gradient():
     value = cosine(zero, other) + unit(zero).sum()
     value.backward()
     assert value == 0 and not zero.grad.any() and not other.grad.any()
+
+
+@pytest.mark.parametrize("size", [1, 2, 10])
+@pytest.mark.parametrize("steps", [1, 2, 65, 200])
+def test_window_sums_of_any_length_have_the_right_gradient(steps, size):
+    timeline, age = torch.randn(steps + size, 2, 3, requires_grad=True), torch.randint(2 * size, (steps, 2))
+    literal = sum(timeline[size - lag :][:steps] * (age >= lag)[..., None] for lag in range(size))
+    fast, upstream = window_sum(timeline, age, size), torch.randn(steps, 2, 3)
+    torch.testing.assert_close(fast, literal)
+    torch.testing.assert_close(*(torch.autograd.grad(total, timeline, upstream) for total in (fast, literal)))

@@ -7,7 +7,7 @@ from fun.errors import UserError
 from fun.tabular.convergence import ConvergenceStudy
 from fun.tabular.learner import Learner, Level
 from fun.tabular.policies import Boltzmann, EpsilonGreedy, NaturalActor, frozen, swinging
-from fun.tabular.sampling import BEST_ACTION, NEXT_ACTION
+from fun.tabular.sampling import BEST_ACTION, NEXT_ACTION, play
 
 
 @pytest.fixture
@@ -78,6 +78,21 @@ def test_q_learning_finds_the_optimum_and_sarsa_the_value_of_its_policy(target):
     exact = {BEST_ACTION: mdp.optimal_q(), NEXT_ACTION: mdp.backup(mdp.values(policy))}
     assert relative_error(learner.top_table(), exact.pop(target)) < 0.01
     assert relative_error(learner.top_table(), *exact.values()) > 0.1
+
+
+@pytest.mark.parametrize("target", [BEST_ACTION, NEXT_ACTION])
+def test_the_compiled_loop_does_what_its_python_does(target, monkeypatch):
+    def learned(loop):
+        monkeypatch.setattr("fun.tabular.learner.play", loop)
+        problem, rng = random_problem(5, 3, 2, 2, seed=0), np.random.default_rng(0)
+        levels = [Level(EpsilonGreedy(0.75), target, 0.8)] * 3
+        learner = Learner(problem, levels, rng, step_size=1, step_decay=0.7, restart=0.5, discounted_sum=True)
+        learner.learn_until(3000)
+        return [learner.q(level) for level in range(3)]
+
+    for fast, slow in zip(learned(play), learned(play.py_func), strict=True):
+        assert fast.any()
+        np.testing.assert_allclose(fast, slow)
 
 
 @pytest.mark.parametrize("policy", [EpsilonGreedy(0.75), Boltzmann(1, 0.25), NaturalActor(1, 0.25)])

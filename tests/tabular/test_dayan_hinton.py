@@ -19,6 +19,15 @@ def test_squares_halve_down_to_cells():
     assert [len(set(squares)) for squares in maze.squares] == [2, 3, 10]
 
 
+@pytest.mark.parametrize("feudal", [False, True])
+def test_the_compiled_loop_does_what_its_python_does(feudal):
+    maze = cover(read_map(BARRIER_MAP), feudal)
+    tables = empty_tables(maze), empty_tables(maze)
+    for loop, q in zip((play_episodes, play_episodes.py_func), tables, strict=True):
+        loop(maze, q, np.arange(5), 1.0, 0.03, 2, np.random.default_rng(0))
+    assert tables[0].any() and np.array_equal(*tables)
+
+
 def test_flat_q_learning_learns_the_distances():
     grid = read_map(BARRIER_MAP)
     maze, q, _, _ = train(grid, feudal=False)

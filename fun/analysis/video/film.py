@@ -65,7 +65,7 @@ def encode(pictures: Iterable[Image.Image], file: BinaryIO | str, kind: str, fps
             stream = container.add_stream("libx264", fps, {"preset": "veryfast", "crf": "20"}, pix_fmt="yuv420p")
         for index, picture in enumerate(pictures):
             if index == 0:
-                stream.width, stream.height = picture.size
+                stream.codec_context.width, stream.codec_context.height = picture.size
             frame = _with_palette(picture) if kind == "gif" else av.VideoFrame.from_ndarray(np.asarray(picture))
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
