@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from fun.api import Policy, evaluate, load, train
 
 __all__ = ["Policy", "evaluate", "load", "train"]
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 
 def __getattr__(name: str) -> Any:
