@@ -117,3 +117,20 @@ def test_acting_and_the_update_read_nothing_on_the_host(settings, monkeypatch):
     replay = Replay(rollout.state, without_last_step(rollout.inputs), rollout.action, returns, rollout.reward[0])
     assert learner.imitate(replay)[0].is_meta
     assert action.is_meta and action.shape == rollout.action.shape[1:] and metrics["gradient_norm/total"].is_meta
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *([*TINY, "rollout=40", *variant] for variant in VARIANTS),
+        [*TINY, "rollout=10", "algorithm=ppo"],
+        [*TINY, "agent=dlstm", "algorithm=ppo", "rollout=1"],
+        [*toy("Sampled", space="hwc"), "rollout=10", "precision=bfloat16"],
+        [*toy("Sampled", space="dict"), "rollout=10", "optimizer=adam"],
+    ],
+    ids=lambda settings: settings[-1],
+)
+def test_the_first_rollout_gives_a_gradient(settings):
+    trainer = trainer_of(*settings)
+    metrics = trainer.learner.update(*trainer.collector.collect(0)[:2], 0)
+    assert metrics["gradient_norm/total"] > 0
